@@ -1,0 +1,1 @@
+"""Teach a small lab robot a task by trial and error."""

@@ -1,0 +1,86 @@
+"""What a learner is. It sees the robot's description and its transitions, and nothing else."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from firmware_protocol.description import Description, Readings
+from sim import world
+from sim.maze.layout import Cell, Layout
+
+
+class Transition(NamedTuple):
+    readings: Readings
+    action: int
+    reward: float
+    next_readings: Readings
+    terminated: bool
+
+
+class Table(NamedTuple):
+    """Something learned, as rows of text for the report."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+class Map(NamedTuple):
+    """A maze as a learner believes it to be, with the route that it means to take."""
+
+    title: str
+    layout: Layout
+    route: Sequence[Cell]
+
+
+class Learner(ABC):
+    """Subclass this, and write `choose` and `observe`.
+
+    A run is resumed by showing a new learner the journal, with no call to `choose`. So `choose`
+    must change nothing that a later choice depends on, its randomness must follow from the seed
+    and the step, and `observe` must accept actions that another learner chose.
+    """
+
+    # Raise this whenever the same journal would lead to other choices.
+    version: ClassVar[int] = 1
+
+    # The keys that this learner takes under `learner:` in a config.
+    Settings: ClassVar[type[world.Settings]] = world.Settings
+
+    def __init__(self, robot: Description, settings: Any, seed: int) -> None:
+        self.robot = robot
+        self.settings = settings
+        self.seed = seed
+
+    @classmethod
+    def objection(cls, robot: Description, settings: Any) -> str | None:
+        """Why it cannot work with this robot, if so. The words follow the learner's name."""
+        return None
+
+    @abstractmethod
+    def choose(self, readings: Readings, step: int) -> int:
+        """The action to try. Steps count from 1 through the whole run."""
+
+    @abstractmethod
+    def observe(self, transition: Transition) -> None:
+        """Learn from a step whose outcome is known."""
+
+    def end_episode(self) -> None:
+        """Forget this episode's context. It follows every ending, and teaches no ending itself."""
+        return
+
+    def end_rehearsal(self) -> None:
+        """What came so far was another run's experience, which this robot may contradict."""
+        return
+
+    def perform(self, readings: Readings, step: int) -> int:
+        """The action to show off what was learned, with no exploring for its own sake."""
+        return self.choose(readings, step)
+
+    def follow(self, transition: Transition) -> None:
+        """While performing, keep track of the episode's context without learning."""
+        return
+
+    def explain(self) -> list[Table | Map]:
+        """What was learned, for the report."""
+        return []

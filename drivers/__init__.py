@@ -1,0 +1,1 @@
+"""The robot contract and its back ends."""

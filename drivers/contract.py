@@ -1,0 +1,71 @@
+"""The one contract between a learner's loop and any robot, real or simulated."""
+
+from abc import ABC, abstractmethod
+from types import TracebackType
+from typing import NamedTuple, Self
+
+from firmware_protocol.description import Description, Readings
+from firmware_protocol.errors import RunFailed
+
+
+class Outcome(NamedTuple):
+    """What followed an action. `terminated` is the task's own end; `truncated` only cut it off."""
+
+    readings: Readings
+    reward: float
+    terminated: bool
+    truncated: bool = False
+
+
+class StepLost(RunFailed):
+    """The action may or may not have run, and left nothing fit to learn from. Reset next."""
+
+
+class Attendant:
+    """Whoever looks after a driver. This one hears nothing and has no operator to call."""
+
+    def note_fault(self, kind: str, detail: str) -> None:
+        """Something went wrong, whether or not the driver recovers. Faults are counted by kind."""
+
+    def note_text(self, text: str) -> None:
+        """The robot printed something between frames."""
+
+    def ask(self, request: str) -> None:
+        """Return once a person has done what is requested."""
+        raise RunFailed(f"The robot needs an operator. {request}")
+
+
+class Driver(ABC):
+    """A robot. Nothing moves until `reset`, which must also follow each ending and lost step."""
+
+    description: Description
+    attendant = Attendant()
+
+    # A physical step cannot be had again by repeating the seed, so each is journalled at once.
+    physical = False
+
+    @abstractmethod
+    def reset(self) -> Readings:
+        """Put the task back to its start, recovering first from any fault."""
+
+    @abstractmethod
+    def step(self, action: int) -> Outcome:
+        """Perform an action exactly once, or raise `StepLost` having performed it at most once."""
+
+    def close(self) -> None:  # noqa: B027 - most simulators hold nothing
+        """Stop the motors and let go of the robot. It never raises, and may be called twice."""
+
+    def check_action(self, action: int) -> None:
+        if not 0 <= action < len(self.description.actions):
+            raise ValueError(f"{self.description.name} has no action {action!r}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.close()

@@ -1,0 +1,118 @@
+"""What a robot says about itself: all that a learner may know before its first step."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from firmware_protocol.errors import BadInput
+
+Readings = tuple[float, ...]
+
+MAX_SENSORS = 256
+MAX_ACTIONS = 256
+MAX_TEXT_LENGTH = 100
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """One number in each reading. A discrete sensor reads whole numbers only."""
+
+    name: str
+    kind: Literal["continuous", "discrete"]
+    low: float
+    high: float
+    unit: str = ""
+
+    def __post_init__(self) -> None:
+        _check_text("a sensor's unit", self.unit)
+        if not self.low <= self.high:
+            raise BadInput(f"Sensor {self.name!r} has an empty range, {self.low} to {self.high}.")
+        if self.discrete and (self.low % 1 != 0 or self.high % 1 != 0):
+            raise BadInput(f"Discrete sensor {self.name!r} needs whole numbers for its range.")
+
+    @property
+    def discrete(self) -> bool:
+        return self.kind == "discrete"
+
+    @property
+    def binary(self) -> bool:
+        return self.discrete and self.high - self.low == 1
+
+    @property
+    def bounded(self) -> bool:
+        """False only for Gymnasium tasks, which may leave a continuous range open."""
+        return math.isfinite(self.high - self.low)
+
+    def admits(self, value: float) -> bool:
+        in_range = math.isfinite(value) and self.low <= value <= self.high
+        return in_range and (not self.discrete or value % 1 == 0)
+
+
+@dataclass(frozen=True)
+class Description:
+    """A robot's identity, sensors and actions. Actions are numbered in the order given."""
+
+    name: str
+    sensors: tuple[Sensor, ...]
+    actions: tuple[str, ...]
+    id: str = ""
+    longest_action_ms: int = 0
+    senses_state: bool = True
+    moves_on_grid: bool = False
+    resets_itself: bool = True
+
+    def __post_init__(self) -> None:
+        _check_text("the robot's name", self.name)
+        _check_text("the robot's id", self.id)
+        _check_names("sensor", [sensor.name for sensor in self.sensors], MAX_SENSORS)
+        _check_names("action", self.actions, MAX_ACTIONS)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (id {self.id})" if self.id else self.name
+
+    @property
+    def discrete(self) -> bool:
+        return all(sensor.discrete for sensor in self.sensors)
+
+    def flaw_in(self, readings: Readings) -> str | None:
+        """Why these readings cannot have come from this robot, if they cannot."""
+        if len(readings) != len(self.sensors):
+            return f"{len(readings)} readings came from {len(self.sensors)} sensors"
+        for sensor, value in zip(self.sensors, readings, strict=True):
+            if not sensor.admits(value):
+                declared = f"{sensor.kind}, {sensor.low:g} to {sensor.high:g}"
+                return f"sensor {sensor.name!r} ({declared}) read {value:g}"
+        return None
+
+    def difference_from(self, other: "Description") -> str | None:
+        """How `other` is another kind of robot. Two builds of one kind may differ in travel."""
+        if self.actions != other.actions:
+            return f"its actions are {', '.join(self.actions)}, not {', '.join(other.actions)}"
+        mine, theirs = _sensor_list(self), _sensor_list(other)
+        return f"its sensors are {mine}, not {theirs}" if mine != theirs else None
+
+
+def _sensor_list(robot: Description) -> str:
+    return ", ".join(
+        f"{sensor.name} ({sensor.low:.0f} to {sensor.high:.0f})" if sensor.discrete else sensor.name
+        for sensor in robot.sensors
+    )
+
+
+def _check_text(what: str, text: str) -> None:
+    if len(text) > MAX_TEXT_LENGTH or not text.isprintable():
+        raise BadInput(
+            f"{text[:MAX_TEXT_LENGTH]!r} cannot be {what}: "
+            f"use at most {MAX_TEXT_LENGTH} printable characters."
+        )
+
+
+def _check_names(kind: str, names: Sequence[str], most: int) -> None:
+    if not 1 <= len(names) <= most:
+        raise BadInput(f"A robot needs 1 to {most} {kind}s, and this one has {len(names)}.")
+    for name in names:
+        _check_text(f"the name of this {kind}", name)
+        if not name or names.count(name) > 1:
+            raise BadInput(f"Each {kind} needs a name of its own, and {name!r} is not one.")

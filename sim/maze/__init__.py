@@ -1,0 +1,1 @@
+"""Grid mazes: their layouts, files and physics."""

@@ -1,0 +1,177 @@
+"""Mazes as people keep them. Extensions mislead, so the content decides the format."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from firmware_protocol.errors import BadInput
+from sim.files import read_limited
+from sim.maze.layout import DIRECTIONS, OFFSETS, SOLID, Cell, Layout, layout_of_floor
+
+MAX_SIDE = 512
+MAX_FILE_BYTES = 8_000_000
+
+_BINARY_SIDE = 16
+_ART_TOP = re.compile(r"\s*([o+.])(---[o+.]|   [o+.])+\s*$", re.IGNORECASE)
+_GRID_TOP = re.compile(r"\s*[#.SG][#.SG ]*$", re.IGNORECASE)
+_NUMBERS = re.compile(r"\s*\d+([\s,;]+\d+){2,}[\s,;]*$")
+
+# A line's number in its file, and its text.
+_Line = tuple[int, str]
+
+
+class MazeError(ValueError):
+    """What is wrong with a maze, for the caller to pin on a file or a key."""
+
+
+def read_maze_file(path: Path) -> str:
+    """The maze in a file of any known format, as text that `parse_maze` takes."""
+    content = read_limited(path, MAX_FILE_BYTES)
+    try:
+        if len(content) == _BINARY_SIDE**2 and max(content) <= SOLID:
+            return draw_maze(_parse_binary(content))
+        text = content.decode("utf-8-sig", errors="replace")
+        if "\0" in text:
+            raise MazeError("it is neither UTF-8 text nor a 256-byte binary maze; save it as UTF-8")
+        parse_maze(text)
+    except MazeError as error:
+        raise BadInput(f"{path}: {error}.") from None
+    return text
+
+
+def parse_maze(text: str) -> Layout:
+    """Read a cell grid, wall art or a list of cells. Title lines above it are passed over."""
+    lines = [(n, line.rstrip()) for n, line in enumerate(text.splitlines(), 1)]
+    for first, (_, line) in enumerate(lines):
+        if _ART_TOP.match(line) and "-" in line:
+            return _parse_art(_picture(lines[first:]))
+        if _GRID_TOP.match(line) and ("#" in line or "." in line):
+            return _parse_grid(_picture(lines[first:]))
+        if _NUMBERS.match(line):
+            return _parse_numbers(line for line in lines[first:] if line[1])
+    raise MazeError("found no maze: expected a grid of # and . cells, wall art or a line a cell")
+
+
+def draw_maze(layout: Layout) -> str:
+    """Wall art that `parse_maze` reads back as the same layout."""
+    marks = {layout.start: "S"} | dict.fromkeys(layout.goals, "G")
+    lines = []
+    for y in reversed(range(layout.height)):
+        row = [(layout.walls[layout.index((x, y))], (x, y)) for x in range(layout.width)]
+        lines.append("".join("+---" if walls & 1 else "+   " for walls, _ in row) + "+")
+        sides = (f"{'|' if walls & 8 else ' '} {marks.get(cell, ' ')} " for walls, cell in row)
+        lines.append("".join(sides) + "|")
+    return "\n".join([*lines, "+---" * layout.width + "+", ""])
+
+
+def _picture(lines: list[_Line]) -> list[_Line]:
+    """The lines of a drawn maze, without blank lines or a common indent, all of one length."""
+    lines = [line for line in lines if line[1]]
+    indent = min(len(text) - len(text.lstrip()) for _, text in lines)
+    lines = [(number, text[indent:].upper()) for number, text in lines]
+    width = len(lines[0][1])
+    for number, text in lines:
+        if "\t" in text:
+            raise MazeError(f"line {number} holds a tab, whose width is unclear; use spaces")
+        if len(text) != width:
+            raise MazeError(
+                f"line {number} is too {'short' if len(text) < width else 'long'}: "
+                f"{len(text)} characters, where line {lines[0][0]} has {width}"
+            )
+    return lines
+
+
+def _parse_grid(lines: list[_Line]) -> Layout:
+    width, height = _checked_size(len(lines[0][1]), len(lines))
+    marks = {}
+    for y, (number, text) in enumerate(reversed(lines)):
+        _check_characters(number, text, "#. SG")
+        marks |= {(x, y): mark for x, mark in enumerate(text) if mark != "#"}
+    start, goals = _marked(marks)
+    if start is None or not goals:
+        raise MazeError("a cell grid needs an S for the start and a G for the goal")
+    return layout_of_floor(width, height, set(marks), start, goals)
+
+
+def _parse_art(lines: list[_Line]) -> Layout:
+    if len(lines) % 2 == 0 or len(lines) == 1:
+        raise MazeError(f"the wall art stops short at line {lines[-1][0]}")
+    width, height = _checked_size(len(lines[0][1]) // 4, len(lines) // 2)
+    for row, (number, text) in enumerate(lines):
+        cell = r"[| ] [ SG] " if row % 2 else r"[O+.](---|   )"
+        if not re.fullmatch(rf"({cell})+.", text):
+            raise MazeError(f"line {number} does not follow the wall art's pattern of 4 columns")
+    rows = [text for _, text in reversed(lines)]
+    walls, marks = {}, {}
+    for y in range(height):
+        for x in range(width):
+            row, column = 2 * y + 1, 4 * x + 2
+            sides = (rows[row + dy][column + 2 * dx] for dx, dy in OFFSETS)
+            walls[x, y] = sum(1 << d for d, side in enumerate(sides) if side != " ")
+            marks[x, y] = rows[row][column]
+    return _micromouse(width, height, walls, *_marked(marks))
+
+
+def _parse_numbers(lines: Iterable[_Line]) -> Layout:
+    walls: dict[Cell, int] = {}
+    for number, text in lines:
+        fields = re.split(r"[\s,;]+", text.strip(" \t,;"))
+        if not re.fullmatch(r"\d{1,9} \d{1,9}( [01]){4}", " ".join(fields)):
+            raise MazeError(f"line {number} should be 'x y north east south west', walls as 0 or 1")
+        x, y, *sides = map(int, fields)
+        if (x, y) in walls:
+            raise MazeError(f"line {number} gives cell ({x}, {y}) a second time")
+        walls[x, y] = sum(side << d for d, side in enumerate(sides))
+    width, height = _checked_size(max(x for x, _ in walls) + 1, max(y for _, y in walls) + 1)
+    return _micromouse(width, height, walls)
+
+
+def _parse_binary(content: bytes) -> Layout:
+    walls = {divmod(index, _BINARY_SIDE): byte for index, byte in enumerate(content)}
+    return _micromouse(_BINARY_SIDE, _BINARY_SIDE, walls)
+
+
+def _micromouse(
+    width: int,
+    height: int,
+    walls: dict[Cell, int],
+    start: Cell | None = None,
+    goals: tuple[Cell, ...] = (),
+) -> Layout:
+    """Close the border, and fill in the contest's start and goal where none is marked."""
+    cells = [(x, y) for y in range(height) for x in range(width)]
+    for cell in cells:
+        if cell not in walls:
+            raise MazeError(f"cell {cell} is missing")
+    for x, y in cells:
+        for d, (dx, dy) in enumerate(OFFSETS):
+            beyond = walls.get((x + dx, y + dy))
+            if beyond is None:
+                walls[x, y] |= 1 << d
+            elif walls[x, y] >> d & 1 != beyond >> (d + 2) % 4 & 1:
+                raise MazeError(
+                    f"cell ({x}, {y}) and the cell to its {DIRECTIONS[d]} "
+                    "disagree about the wall between them"
+                )
+    centre = {(x // 2, y // 2) for x in (width - 1, width) for y in (height - 1, height)}
+    ordered = tuple(walls[cell] for cell in cells)
+    return Layout(width, height, ordered, start or (0, 0), goals or tuple(sorted(centre)))
+
+
+def _marked(marks: dict[Cell, str]) -> tuple[Cell | None, tuple[Cell, ...]]:
+    starts = [cell for cell, mark in marks.items() if mark == "S"]
+    if len(starts) > 1:
+        raise MazeError(f"S marks {len(starts)} cells, and a maze has one start")
+    goals = sorted(cell for cell, mark in marks.items() if mark == "G")
+    return (starts[0] if starts else None), tuple(goals)
+
+
+def _check_characters(number: int, text: str, allowed: str) -> None:
+    if strange := set(text) - set(allowed):
+        raise MazeError(f"line {number} holds {min(strange)!r}; cells are #, ., a space, S or G")
+
+
+def _checked_size(width: int, height: int) -> tuple[int, int]:
+    if max(width, height) > MAX_SIDE:
+        raise MazeError(f"it is {width} x {height} cells, past the limit of {MAX_SIDE} a side")
+    return width, height

@@ -1,0 +1,134 @@
+"""A robot that moves one cell at a time through a maze, and senses the walls around it."""
+
+from dataclasses import replace
+from functools import cached_property
+from statistics import fmean
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from firmware_protocol.description import Description, Readings, Sensor
+from sim.dice import Dice
+from sim.maze.files import MAX_SIDE, parse_maze
+from sim.maze.layout import DIRECTIONS, OFFSETS, Cell, Layout, random_layout
+from sim.world import WorldSettings
+
+
+class MazeSettings(WorldSettings):
+    kind: Literal["maze"] = "maze"
+    layout: str | None = None
+    rooms: int | None = Field(None, ge=2, lt=MAX_SIDE // 2)
+    loops: float = Field(0.1, ge=0, le=1)
+    maze_seed: int = Field(0, ge=0)
+    start: Cell | None = None
+    goals: tuple[Cell, ...] | None = Field(None, min_length=1)
+    random_start: bool = False
+    sensors: Literal["position", "walls"] = "position"
+    slip: float = Field(0.0, ge=0, lt=1)
+    noise: float = Field(0.0, ge=0, le=1)
+
+    @cached_property
+    def maze(self) -> Layout:
+        if self.rooms is not None and self.layout is None:
+            maze = random_layout(self.rooms, self.loops, self.maze_seed)
+        elif self.layout is not None and self.rooms is None:
+            maze = parse_maze(self.layout)
+        else:
+            raise ValueError("a maze needs exactly one of layout, file and rooms")
+        return replace(maze, start=self.start or maze.start, goals=self.goals or maze.goals)
+
+    @cached_property
+    def starts(self) -> dict[Cell, int]:
+        """Each cell where an episode may begin, with its distance from the goal."""
+        distances = self.maze.distances()
+        if self.maze.start not in distances:
+            raise ValueError("the goal cannot be reached from the start")
+        if self.random_start:
+            return {cell: moves for cell, moves in distances.items() if moves}
+        return {self.maze.start: distances[self.maze.start]}
+
+    @model_validator(mode="after")
+    def _can_be_done(self) -> Self:
+        maze = self.maze
+        for cell in (maze.start, *maze.goals):
+            if not maze.contains(cell):
+                raise ValueError(f"cell {cell} lies outside the {maze.width} x {maze.height} maze")
+        if maze.start in maze.goals or not self.starts:
+            raise ValueError("the start is a goal, which leaves nothing to learn")
+        return self
+
+    def describe(self) -> Description:
+        sensors = tuple(Sensor(f"wall_{side}", "discrete", 0, 1) for side in DIRECTIONS)
+        if self.sensors == "position":
+            x = Sensor("x", "discrete", 0, self.maze.width - 1, "cell")
+            y = Sensor("y", "discrete", 0, self.maze.height - 1, "cell")
+            sensors = (x, y, *sensors)
+        return Description(
+            name="maze",
+            sensors=sensors,
+            actions=DIRECTIONS,
+            longest_action_ms=1000,
+            senses_state=self.sensors == "position",
+            moves_on_grid=True,
+        )
+
+    def build(self, seed: int) -> "Maze":
+        return LocatedMaze(self, seed) if self.sensors == "position" else Maze(self, seed)
+
+    def optimum(self) -> float:
+        return fmean(self.starts.values()) / (1 - self.slip)
+
+
+class Maze:
+    """The robot senses its four walls. Cells are numbered as in `Layout.walls`."""
+
+    def __init__(self, settings: MazeSettings, seed: int) -> None:
+        layout = settings.maze
+        self.width = layout.width
+        self.walls = list(layout.walls)
+        self.is_goal = [0] * len(layout.walls)
+        for goal in layout.goals:
+            self.is_goal[layout.index(goal)] = 1
+        self.starts = [layout.index(cell) for cell in settings.starts]
+        self.jumps = [layout.index(offset) for offset in OFFSETS]
+        self.slip = settings.slip
+        self.noise = settings.noise
+        self.dice = Dice(seed, "world")
+        self.cell = self.starts[0]
+
+    def reset(self) -> Readings:
+        self.cell = self.starts[int(self.dice.roll() * len(self.starts))]
+        return self.read()
+
+    def step(self, action: int) -> tuple[Readings, float, bool]:
+        if self.slip == 0.0 or self.dice.roll() >= self.slip:
+            self.advance(action)
+        done = self.is_goal[self.cell] == 1
+        return self.read(), 1.0 if done else 0.0, done
+
+    def advance(self, direction: int) -> None:
+        """Move one cell, unless a wall is in the way."""
+        if not self.walls[self.cell] >> direction & 1:
+            self.cell += self.jumps[direction]
+
+    def add_wall(self, cell: int, direction: int) -> None:
+        self.walls[cell] |= 1 << direction
+        self.walls[cell + self.jumps[direction]] |= 1 << (direction + 2) % 4
+
+    def read(self) -> Readings:
+        return self.sense_walls()
+
+    def sense_walls(self) -> Readings:
+        bits = self.walls[self.cell]
+        if self.noise > 0.0 and self.dice.roll() < self.noise:
+            bits ^= 1 << int(self.dice.roll() * 4)
+        return float(bits & 1), float(bits >> 1 & 1), float(bits >> 2 & 1), float(bits >> 3)
+
+
+class LocatedMaze(Maze):
+    """The robot also senses where it is."""
+
+    def read(self) -> Readings:
+        north, east, south, west = self.sense_walls()
+        x, y = float(self.cell % self.width), float(self.cell // self.width)
+        return x, y, north, east, south, west
