@@ -1,0 +1,1 @@
+"""The real sketches on an emulated ATmega328P, with their pins wired to the worlds' physics."""
