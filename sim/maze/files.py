@@ -83,7 +83,7 @@ def _picture(lines: list[_Line]) -> list[_Line]:
 
 def _parse_grid(lines: list[_Line]) -> Layout:
     width, height = _checked_size(len(lines[0][1]), len(lines))
-    marks = {}
+    marks: dict[Cell, str] = {}
     for y, (number, text) in enumerate(reversed(lines)):
         _check_characters(number, text, "#. SG")
         marks |= {(x, y): mark for x, mark in enumerate(text) if mark != "#"}

@@ -1,0 +1,93 @@
+"""The discounted sum of gradients: Kimura, Yamamura and Kobayashi, section 3.
+
+Each action k has a unit p_k = sigmoid(W_k . x). Actions are drawn in proportion to p, the trace D
+sums the discounted gradients of |A - P|^2, and a reward r adds r D to W.
+"""
+
+import math
+
+from pydantic import Field
+
+from controller.learners.base import Learner, Transition
+from controller.learners.features import FeatureSettings, multiply
+from firmware_protocol.description import Description, Readings
+from sim.dice import Dice
+
+# Keeps exp() finite and every p above zero.
+_LEAST_ACTIVATION = -500.0
+
+
+class DsgSettings(FeatureSettings):
+    beta: float = Field(0.7, ge=0, le=1)
+    step_size: float = Field(1.0, gt=0)
+
+
+class Dsg(Learner):
+    Settings = DsgSettings
+
+    def __init__(self, robot: Description, settings: DsgSettings, seed: int) -> None:
+        self.beta = settings.beta
+        self.step_size = settings.step_size
+        self.dice = Dice(seed, "dsg")
+        self.features = settings.build_features(robot)
+        self.weights = [0.0] * (len(robot.actions) * self.features.size)  # W
+        self.trace = [0.0] * len(self.weights)  # D
+        self.largest_reward = 0.0
+        self.p = [0.0] * len(robot.actions)
+        self.analysed = [math.nan] * len(robot.sensors)  # The readings that p belongs to.
+
+    @classmethod
+    def objection(cls, robot: Description, settings: DsgSettings) -> str | None:
+        return settings.objection(robot)
+
+    def choose(self, readings: Readings, step: int) -> int:
+        self.analyse(readings)
+        total = 0.0
+        for p in self.p:
+            total += p
+        spin = self.dice.at(step) * total
+        for action in range(len(self.p) - 1):
+            spin -= self.p[action]
+            if spin < 0.0:
+                return action
+        return len(self.p) - 1
+
+    def observe(self, transition: Transition) -> None:
+        self.analyse(transition.readings)
+        trace, beta = self.trace, self.beta
+        indices, x = self.features.indices, self.features.values
+        for i in range(len(trace)):
+            trace[i] *= beta
+        for k in range(len(self.p)):
+            p, first = self.p[k], k * self.features.size
+            slope = 2.0 * ((1.0 if k == transition.action else 0.0) - p) * p * (1.0 - p)
+            for j in range(len(indices)):
+                trace[first + indices[j]] += slope * x[j]
+        if transition.reward != 0.0:
+            self.reinforce(transition.reward)
+
+    def reinforce(self, reward: float) -> None:
+        # The reward is the step size, and steps much over 1 saturate the units for good.
+        self.largest_reward = max(self.largest_reward, abs(reward))
+        r = self.step_size * reward / self.largest_reward
+        for i in range(len(self.weights)):
+            self.weights[i] += r * self.trace[i]
+        self.analysed[0] = math.nan
+
+    def end_episode(self) -> None:
+        for i in range(len(self.trace)):
+            self.trace[i] = 0.0
+
+    def analyse(self, readings: Readings) -> None:
+        """Set the features and p for these readings, unless choosing has just done so."""
+        fresh = False
+        for axis in range(len(readings)):
+            if self.analysed[axis] != readings[axis]:
+                self.analysed[axis] = readings[axis]
+                fresh = True
+        if fresh:
+            self.features.encode(readings)
+            p = self.p
+            multiply(self.weights, self.features, p)
+            for k in range(len(p)):
+                p[k] = 1.0 / (1.0 + math.exp(-max(p[k], _LEAST_ACTIVATION)))

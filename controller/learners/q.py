@@ -1,0 +1,89 @@
+"""One-step Q-learning, the baseline of both papers: a table, or linear in Kimura's features."""
+
+from pydantic import Field
+
+from controller.learners.base import Learner, Transition
+from controller.learners.features import FeatureSettings, multiply
+from firmware_protocol.description import Description, Readings
+from sim.dice import Dice
+
+# Rate and discount: Kwon's for a table, Kimura's otherwise.
+_TABULAR_DEFAULTS = (0.5, 0.9)
+_LINEAR_DEFAULTS = (0.05, 0.7)
+
+
+class QSettings(FeatureSettings):
+    rate: float | None = Field(None, gt=0, le=1)
+    discount: float | None = Field(None, ge=0, le=1)
+    epsilon: float = Field(0.1, ge=0, le=1)
+
+
+class Q(Learner):
+    Settings = QSettings
+
+    def __init__(self, robot: Description, settings: QSettings, seed: int) -> None:
+        tabular = settings.features_for(robot) == "table"
+        rate, discount = _TABULAR_DEFAULTS if tabular else _LINEAR_DEFAULTS
+        self.rate = rate if settings.rate is None else settings.rate
+        self.discount = discount if settings.discount is None else settings.discount
+        self.epsilon = settings.epsilon
+        self.dice = Dice(seed, "q")
+        self.features = settings.build_features(robot)
+        self.weights = [0.0] * (len(robot.actions) * self.features.size)
+        self.q = [0.0] * len(robot.actions)
+        self.tabular = tabular
+
+    @classmethod
+    def objection(cls, robot: Description, settings: QSettings) -> str | None:
+        return settings.objection(robot)
+
+    def choose(self, readings: Readings, step: int) -> int:
+        draw = self.dice.at(step)
+        if draw < self.epsilon:
+            return int(draw / self.epsilon * len(self.q))
+        return self.best_action(readings, (draw - self.epsilon) / (1.0 - self.epsilon))
+
+    def perform(self, readings: Readings, step: int) -> int:
+        # Greedy linear Q often repeats a move that does nothing; exploring is its only way out.
+        if self.tabular:
+            return self.best_action(readings, self.dice.at(step))
+        return self.choose(readings, step)
+
+    def observe(self, transition: Transition) -> None:
+        target = transition.reward
+        if not transition.terminated:
+            target += self.discount * self.evaluate(transition.next_readings)
+        self.evaluate(transition.readings)
+        indices, x = self.features.indices, self.features.values
+        squared_norm = 0.0
+        for value in x:
+            squared_norm += value * value
+        # With many features a larger rate would overshoot the target and diverge.
+        rate = self.rate if self.rate * squared_norm <= 1.0 else 1.0 / squared_norm
+        change = rate * (target - self.q[transition.action])
+        first = transition.action * self.features.size
+        for j in range(len(indices)):
+            self.weights[first + indices[j]] += change * x[j]
+
+    def evaluate(self, readings: Readings) -> float:
+        """Set the features and `q` for these readings, and return the highest value."""
+        self.features.encode(readings)
+        multiply(self.weights, self.features, self.q)
+        best = self.q[0]
+        for value in self.q:
+            if value > best:
+                best = value
+        return best
+
+    def best_action(self, readings: Readings, draw: float) -> int:
+        """Ties are broken by the draw: taking the first would waste five times the steps."""
+        best = self.evaluate(readings)
+        ties = 0
+        for value in self.q:
+            ties += value == best
+        skip = int(draw * ties)
+        for action in range(len(self.q)):
+            skip -= self.q[action] == best
+            if skip < 0:
+                return action
+        return 0

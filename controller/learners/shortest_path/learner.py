@@ -1,0 +1,124 @@
+"""Act by Boltzmann exploration; at the goal, credit the episode and then reason about it."""
+
+import bisect
+import itertools
+import math
+
+from pydantic import Field
+
+from controller.learners.base import Learner, Map, Table, Transition
+from controller.learners.shortest_path.memory import GOAL, Edge, LongTermMemory
+from controller.learners.shortest_path.percepts import Percept, Perception
+from firmware_protocol.description import Description, Readings
+from sim.dice import Dice
+from sim.world import Settings
+
+
+class ShortestPathSettings(Settings):
+    eta: float = Field(0.9, gt=0, le=1)
+    lambda_: float = Field(0.9, ge=0, le=10, alias="lambda")
+    temperature: float = Field(0.1, ge=0.002)  # Any lower and exp(1 / T) overflows.
+    alpha: float = Field(0.5, ge=0, le=1)
+    gamma: float = Field(0.95, ge=0, le=1)
+    threshold: int = Field(8, ge=0)
+    length: int | None = Field(None, ge=1, le=100)  # Unset: 3, or 1 if the whole state is sensed.
+
+
+class ShortestPath(Learner):
+    Settings = ShortestPathSettings
+    settings: ShortestPathSettings
+
+    def __init__(self, robot: Description, settings: ShortestPathSettings, seed: int) -> None:
+        super().__init__(robot, settings, seed)
+        self.dice = Dice(seed, "shortest-path")
+        length = settings.length or (1 if robot.senses_state else 3)
+        self.perception = Perception(length, settings.threshold)
+        self.stm: list[Edge] = []
+        self.ltm = LongTermMemory(settings.gamma)
+        self.route: list[Edge] = []
+        self.last_reward = 0.0
+        self.unproven = False
+
+    @classmethod
+    def objection(cls, robot: Description, settings: ShortestPathSettings) -> str | None:
+        continuous = [sensor.name for sensor in robot.sensors if not sensor.discrete]
+        if continuous:
+            return f"needs discrete sensors, and {continuous[0]!r} is continuous"
+        return None
+
+    def choose(self, readings: Readings, step: int) -> int:
+        """Equation 4. An untried action weighs 1, as a reliability of 0 would."""
+        weights = [0.0] * len(self.robot.actions)
+        for action, _, value in self.ltm.outcomes(self.perception.current(readings)):
+            weights[action] += math.exp(value / self.settings.temperature)
+        totals = list(itertools.accumulate(weight or 1.0 for weight in weights))
+        return bisect.bisect(totals, self.dice.at(step) * totals[-1])
+
+    def observe(self, transition: Transition) -> None:
+        readings, action, reward, next_readings, terminated = transition
+        percept = self.perception.current(readings)
+        after = self.perception.advance(readings, action, next_readings, learning=True)
+        # Where every step costs, the goal is an ending that costs no more than a step.
+        if terminated and (reward > 0 or reward >= self.last_reward < 0):
+            after = GOAL
+        self.last_reward = reward
+        if self.unproven and self.contradicts((percept, action, after)):
+            self.ltm, self.unproven = LongTermMemory(self.settings.gamma), False
+        self.stm.append((percept, action, after))
+        if after == GOAL:
+            self.consolidate()
+            self.reason()
+            self.unproven = False
+
+    def consolidate(self) -> None:
+        """Equation 3, with i counted back from the reward."""
+        self.ltm[self.stm[-1]] = 1.0
+        for i, edge in enumerate(reversed(self.stm[:-1]), start=2):
+            value = self.ltm[edge]
+            self.ltm[edge] = value + self.settings.eta * (1 - value) / i**self.settings.lambda_
+
+    def reason(self) -> None:
+        """Figure 5: strengthen one shortest path from this episode's start, and fade the rest."""
+        self.route = self.ltm.shortest_path(self.stm[0][0])
+        strengthened = [min(1.0, self.ltm[edge] + self.settings.alpha) for edge in self.route]
+        self.ltm.decay()
+        for edge, value in zip(self.route, strengthened, strict=True):
+            self.ltm[edge] = value
+
+    def end_episode(self) -> None:
+        self.stm = []
+        self.perception.clear()
+
+    def end_rehearsal(self) -> None:
+        # LTM never drops an edge, so one that this robot lacks would hold it for ever.
+        self.unproven = True
+
+    def contradicts(self, edge: Edge) -> bool:
+        percept, action, after = edge
+        expected = [seen[-1:] for tried, seen, _ in self.ltm.outcomes(percept) if tried == action]
+        return bool(expected) and after[-1:] not in expected
+
+    def follow(self, transition: Transition) -> None:
+        readings, action, _, next_readings, _ = transition
+        self.perception.advance(readings, action, next_readings, learning=False)
+
+    def explain(self) -> list[Table | Map]:
+        sensors = ", ".join(sensor.name for sensor in self.robot.sensors)
+        route = [
+            (self.spell(edge[0]), self.robot.actions[edge[1]], f"{self.ltm[edge]:.2f}")
+            for edge in self.route
+        ]
+        sequences = sorted((self.spell(percept),) for percept in self.perception.known)
+        columns = (f"Percept ({sensors})", "Action", "Reliability")
+        tables: list[Table | Map] = [Table("The route in long-term memory", columns, route)]
+        if sequences:
+            tables.append(Table("Sequential percepts", columns[:1], sequences))
+        return tables
+
+    def spell(self, percept: Percept) -> str:
+        return " ".join(
+            self.robot.actions[item]
+            if isinstance(item, int)
+            else f"({' '.join(f'{value:g}' for value in item)})"
+            for item in percept
+        )
