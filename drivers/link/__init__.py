@@ -1,0 +1,1 @@
+"""A robot behind a serial port."""

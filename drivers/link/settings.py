@@ -1,0 +1,25 @@
+"""The keys under `link:` in a config."""
+
+from pydantic import Field
+
+from sim.world import Settings
+
+
+class LinkSettings(Settings):
+    baud: int = Field(115_200, ge=9_600, le=12_000_000)
+
+    # The id that the robot must declare. None takes whichever robot answers first.
+    robot_id: str | None = None
+
+    # The run stops once this many steps or resets have been lost with no recovery worth the name:
+    # each loss spends one, and each good step earns one back.
+    fault_budget: int = Field(20, ge=0)
+
+    # How long a board may take to answer after its port is opened, which may have rebooted it.
+    connect_seconds: float = Field(5.0, gt=0, le=3600)
+
+    # How long a connected board may say nothing before it counts as lost.
+    silence_seconds: float = Field(2.0, gt=0, le=3600)
+
+    # How long to look for a lost board.
+    search_seconds: float = Field(60.0, gt=0, le=86_400)

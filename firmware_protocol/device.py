@@ -1,0 +1,184 @@
+"""The board's end of the link, and the reference for firmware. It keeps these rules:
+
+1. A command runs only if it bears the connection's token and the very next number.
+2. A repeat of the last command is answered, with BUSY or the kept result, and never run.
+3. Only a finished reset arms the board, and anything but a clean move disarms it.
+4. A move is halted by the stop pin, a stop frame, an overrun or the host's silence.
+5. Nothing moves while a latch is set, and only CLEAR lifts one.
+"""
+
+from typing import Protocol
+
+from firmware_protocol.description import Readings
+from firmware_protocol.frames import FrameReader, Junk
+from firmware_protocol.messages import (
+    MEASURED,
+    NO_TOKEN,
+    SILENCE_MS,
+    WRAP,
+    Answer,
+    Ask,
+    Latch,
+    Reply,
+    Request,
+    Result,
+    State,
+    Status,
+    Verdict,
+)
+from firmware_protocol.pages import Nameplate, write_pages
+
+
+class Mechanism(Protocol):
+    """The motors. No call blocks: a move's end is told to `Device.finish`, later."""
+
+    def start_action(self, action: int) -> None: ...
+
+    def start_reset(self, placed: bool) -> None:
+        """`placed` says that an operator has just put the robot and the task at the start."""
+
+    def halt(self) -> None:
+        """Make the outputs safe. It is called whether or not anything is moving."""
+
+
+class Device:
+    """One boot of a board. Each public method returns the bytes to send."""
+
+    def __init__(self, nameplate: Nameplate, mechanism: Mechanism, boot: int) -> None:
+        self.nameplate = nameplate
+        self.mechanism = mechanism
+        self.boot = boot
+        self.state = State.DISARMED
+        self.latch = Latch.NONE
+        self.stop_pressed = False
+        self.connections = 0
+        self.moves = 0
+        self.token = NO_TOKEN
+        self.number = 0
+        self._kept_result = b""
+        self._started_ms = self._heard_ms = self._allowed_ms = 0
+        self._pages = write_pages(nameplate)
+        self._reader = FrameReader()
+
+    def tick(self, now_ms: int, stop_pressed: bool) -> bytes:
+        """Watch the stop pin and the time. Call it before `receive`, and often in between."""
+        self.stop_pressed = stop_pressed
+        if stop_pressed and self.latch != Latch.EMERGENCY:
+            return self._interrupt(Latch.EMERGENCY)
+        if self.state == State.MOVING:
+            if (now_ms - self._started_ms) % WRAP > self._allowed_ms:
+                return self._interrupt(Latch.OVERRUN)
+            if (now_ms - self._heard_ms) % WRAP > SILENCE_MS:
+                return self._interrupt(Latch.NONE)
+        return b""
+
+    def receive(self, data: bytes, now_ms: int) -> bytes:
+        sent = b""
+        for payload in self._reader.feed(data):
+            if not isinstance(payload, Junk) and (request := Request.parse(payload)):
+                sent += self._answer(request, now_ms)
+        return sent
+
+    def finish(self, verdict: Verdict, reward: float = 0.0, readings: Readings = ()) -> bytes:
+        """The move is over: DONE, ENDED, FAILED or NEEDS_OPERATOR. Ignored if it was halted."""
+        if self.state != State.MOVING:
+            return b""
+        if verdict not in MEASURED:
+            self.mechanism.halt()
+        self.state = State.READY if verdict == Verdict.DONE else State.DISARMED
+        return self._conclude(verdict, reward, readings)
+
+    def _answer(self, request: Request, now_ms: int) -> bytes:
+        match request.kind:
+            case Ask.ACT | Ask.RESET | Ask.CLEAR:
+                return self._command(request, now_ms)
+            case Ask.HELLO:
+                return self._status(request)
+            case Ask.DESCRIBE:
+                page = self._pages[request.number] if request.number < len(self._pages) else b""
+                return Reply(Answer.PAGE, request.token, request.number, page).framed()
+            case Ask.CONNECT:
+                # Each connection changes the count, so an old CONNECT can never match again.
+                current = (request.argument, request.number) == (self.boot, self.connections)
+                if current and request.token != NO_TOKEN:
+                    self.connections = (self.connections + 1) % WRAP
+                    self._hand_over(request.token)
+                return self._status(request)
+            case Ask.STOP:
+                self._hand_over(NO_TOKEN)
+                return self._status(request)
+            case Ask.EMERGENCY_STOP:
+                return self._interrupt(Latch.EMERGENCY) + self._status(request)
+        return b""
+
+    def _command(self, request: Request, now_ms: int) -> bytes:
+        if not self._is_connected(request):
+            return self._status(request, Answer.STRANGER)
+        if request.number == self.number:
+            return self._repeat(request, now_ms)
+        if request.number != (self.number + 1) % WRAP or self.state == State.MOVING:
+            return b""
+        self.number = request.number
+        return self._run(request, now_ms)
+
+    def _repeat(self, request: Request, now_ms: int) -> bytes:
+        if self.state == State.MOVING:
+            self._heard_ms = now_ms
+            return self._reply(Answer.BUSY)
+        return self._reply(Answer.REPLAY, self._kept_result) if self._kept_result else b""
+
+    def _run(self, request: Request, now_ms: int) -> bytes:
+        robot = self.nameplate.robot
+        if request.kind == Ask.CLEAR and not self.stop_pressed:
+            self.latch = Latch.NONE
+            return self._conclude(Verdict.CLEARED)
+        if request.kind == Ask.CLEAR or self.latch != Latch.NONE:
+            return self._conclude(Verdict.REFUSED)
+        if request.kind == Ask.ACT:
+            if self.state != State.READY or request.argument >= len(robot.actions):
+                return self._conclude(Verdict.REFUSED)
+            self._begin_move(now_ms, robot.longest_action_ms)
+            self.mechanism.start_action(request.argument)
+        elif robot.resets_itself or request.argument:
+            self._begin_move(now_ms, self.nameplate.longest_reset_ms)
+            self.mechanism.start_reset(placed=request.argument != 0)
+        else:
+            self._disarm()
+            return self._conclude(Verdict.NEEDS_OPERATOR)
+        return self._reply(Answer.BUSY)
+
+    def _begin_move(self, now_ms: int, allowed_ms: int) -> None:
+        self.state = State.MOVING
+        self.moves = (self.moves + 1) % WRAP
+        self._started_ms = self._heard_ms = now_ms
+        self._allowed_ms = allowed_ms
+
+    def _interrupt(self, latch: Latch) -> bytes:
+        was_moving = self.state == State.MOVING
+        self._disarm()
+        self.latch = latch
+        return self._conclude(Verdict.HALTED) if was_moving else b""
+
+    def _hand_over(self, token: int) -> None:
+        self._disarm()
+        self.token, self.number, self._kept_result = token, 0, b""
+
+    def _disarm(self) -> None:
+        self.mechanism.halt()
+        self.state = State.DISARMED
+
+    def _conclude(self, verdict: Verdict, reward: float = 0.0, readings: Readings = ()) -> bytes:
+        self._kept_result = Result(verdict, self.latch, reward, readings).pack()
+        return self._reply(Answer.RESULT, self._kept_result)
+
+    def _reply(self, kind: Answer, body: bytes = b"") -> bytes:
+        return Reply(kind, self.token, self.number, body).framed()
+
+    def _status(self, request: Request, kind: Answer = Answer.STATUS) -> bytes:
+        counts = self.boot, self.connections, self.moves
+        yours = self._is_connected(request)
+        status = Status(*counts, self.state, self.latch, self.stop_pressed, yours)
+        return Reply(kind, request.token, request.number, status.pack()).framed()
+
+    def _is_connected(self, request: Request) -> bool:
+        return request.token == self.token != NO_TOKEN

@@ -1,0 +1,163 @@
+"""The payloads of frames, laid out as in docs/protocol.md. All numbers are little-endian."""
+
+import struct
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+from firmware_protocol.description import Readings
+from firmware_protocol.frames import frame
+
+VERSION = 1
+
+# Counters and the board's milliseconds wrap round at this.
+WRAP = 2**32
+
+# A board halts a move once it has not heard from the host for longer than this.
+SILENCE_MS = 400
+
+NO_TOKEN = 0
+
+_REQUEST = struct.Struct("<BIII")
+_REPLY_HEADER = struct.Struct("<BII")
+_STATUS = struct.Struct("<BIIIBB??")
+
+
+class Malformed(ValueError):
+    """A frame passed its CRC but breaks the protocol, which is the firmware's mistake."""
+
+
+class Ask(IntEnum):
+    """The kinds of request. The last three are commands: numbered, and run at most once."""
+
+    HELLO = 0x01
+    DESCRIBE = 0x02
+    CONNECT = 0x03
+    STOP = 0x04
+    EMERGENCY_STOP = 0x05
+    ACT = 0x10
+    RESET = 0x11
+    CLEAR = 0x12
+
+
+class Answer(IntEnum):
+    """The kinds of reply."""
+
+    STATUS = 0x81
+    PAGE = 0x82
+    STRANGER = 0x83
+    BUSY = 0x84
+    RESULT = 0x85
+    REPLAY = 0x86
+
+
+class State(IntEnum):
+    DISARMED = 0
+    READY = 1
+    MOVING = 2
+
+
+class Latch(IntEnum):
+    """Why the board refuses to move until an operator clears it."""
+
+    NONE = 0
+    EMERGENCY = 1
+    OVERRUN = 2
+
+
+class Verdict(IntEnum):
+    """How a command ended."""
+
+    DONE = 0
+    ENDED = 1  # Done, and so is the task.
+    FAILED = 2  # It ran and went wrong, as in a jam.
+    NEEDS_OPERATOR = 3
+    REFUSED = 4  # It did not run.
+    HALTED = 5  # It was cut short by a latch, or by the host's silence.
+    CLEARED = 6
+
+
+MEASURED = (Verdict.DONE, Verdict.ENDED)
+
+
+class Request(NamedTuple):
+    """Everything that a host sends has these four fields."""
+
+    kind: int
+    token: int
+    number: int = 0
+    argument: int = 0
+
+    def framed(self) -> bytes:
+        return frame(_REQUEST.pack(*self))
+
+    @classmethod
+    def parse(cls, payload: bytes) -> Self | None:
+        return cls(*_REQUEST.unpack(payload)) if len(payload) == _REQUEST.size else None
+
+
+class Reply(NamedTuple):
+    """A reply repeats the token and the number of the request that it answers."""
+
+    kind: int
+    token: int
+    number: int
+    body: bytes = b""
+
+    def framed(self) -> bytes:
+        return frame(_REPLY_HEADER.pack(self.kind, self.token, self.number) + self.body)
+
+    @classmethod
+    def parse(cls, payload: bytes) -> Self | None:
+        if len(payload) < _REPLY_HEADER.size:
+            return None
+        kind, token, number = _REPLY_HEADER.unpack_from(payload)
+        return cls(kind, token, number, payload[_REPLY_HEADER.size :])
+
+
+class Status(NamedTuple):
+    """The body of STATUS and STRANGER. `connections` and `moves` count from the boot."""
+
+    boot: int
+    connections: int
+    moves: int
+    state: State
+    latch: Latch
+    stop_pressed: bool
+    yours: bool
+
+    def pack(self) -> bytes:
+        return _STATUS.pack(VERSION, *self)
+
+    @classmethod
+    def unpack(cls, body: bytes) -> Self:
+        if body and body[0] != VERSION:
+            raise Malformed(f"it speaks protocol version {body[0]}, and Tolman speaks {VERSION}")
+        try:
+            _, boot, connections, moves, state, latch, pressed, yours = _STATUS.unpack(body)
+            return cls(boot, connections, moves, State(state), Latch(latch), pressed, yours)
+        except (struct.error, ValueError):
+            raise Malformed(f"its status is not valid ({body.hex(' ')})") from None
+
+
+class Result(NamedTuple):
+    """The body of RESULT and REPLAY. Only the verdicts in MEASURED carry reward and readings."""
+
+    verdict: Verdict
+    latch: Latch = Latch.NONE
+    reward: float = 0.0
+    readings: Readings = ()
+
+    def pack(self) -> bytes:
+        numbers = (self.reward, *self.readings) if self.verdict in MEASURED else ()
+        return struct.pack(f"<BB{len(numbers)}f", self.verdict, self.latch, *numbers)
+
+    @classmethod
+    def unpack(cls, body: bytes) -> Self:
+        try:
+            verdict, latch = Verdict(body[0]), Latch(body[1])
+            if verdict not in MEASURED:
+                return cls(verdict, latch)
+            numbers = struct.unpack(f"<{(len(body) - 2) // 4}f", body[2:])
+            return cls(verdict, latch, numbers[0], numbers[1:])
+        except (struct.error, ValueError, IndexError):
+            raise Malformed(f"its result is not valid ({body.hex(' ')})") from None
