@@ -1,0 +1,1 @@
+"""Published methods that the learners are measured against."""
