@@ -48,7 +48,10 @@ class Tally:
             self.current_return += outcome.reward
             self.readings = outcome.readings
         if step.ends_episode:
-            self.lengths.append(self.current_length)
-            self.returns.append(self.current_return)
-            self.terminated.append(outcome is not None and outcome.terminated)
-            self.current_length, self.current_return, self.readings = 0, 0.0, None
+            self.close_episode(terminated=outcome is not None and outcome.terminated)
+
+    def close_episode(self, terminated: bool) -> None:
+        self.lengths.append(self.current_length)
+        self.returns.append(self.current_return)
+        self.terminated.append(terminated)
+        self.current_length, self.current_return, self.readings = 0, 0.0, None

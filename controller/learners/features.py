@@ -74,7 +74,7 @@ def _levels(robot: Description) -> list[int]:
 
 
 class OneHot:
-    """One feature for each combination of discrete readings, which makes a linear learner a table."""
+    """One feature for each combination of discrete readings, so the weights are a table."""
 
     def __init__(self, robot: Description) -> None:
         self.lows = [sensor.low for sensor in robot.sensors]

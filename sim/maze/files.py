@@ -52,16 +52,25 @@ def parse_maze(text: str) -> Layout:
     raise MazeError("found no maze: expected a grid of # and . cells, wall art or a line a cell")
 
 
-def draw_maze(layout: Layout) -> str:
-    """Wall art that `parse_maze` reads back as the same layout."""
-    marks = {layout.start: "S"} | dict.fromkeys(layout.goals, "G")
+def draw_maze(
+    layout: Layout, columns: range | None = None, rows: range | None = None, robot: Cell = (-1, -1)
+) -> str:
+    """Wall art of a maze, which `parse_maze` reads back, or of a window on it."""
+    columns, rows = columns or range(layout.width), rows or range(layout.height)
+    marks = {layout.start: "S"} | dict.fromkeys(layout.goals, "G") | {robot: "@"}
+
+    def wall(x: int, y: int, direction: str, drawn: str) -> str:
+        blocked = layout.walls[layout.index((x, y))] >> DIRECTIONS.index(direction) & 1
+        return drawn if blocked else " " * len(drawn)
+
+    def across(y: int, direction: str) -> str:
+        return "".join(f"+{wall(x, y, direction, '---')}" for x in columns) + "+"
+
     lines = []
-    for y in reversed(range(layout.height)):
-        row = [(layout.walls[layout.index((x, y))], (x, y)) for x in range(layout.width)]
-        lines.append("".join("+---" if walls & 1 else "+   " for walls, _ in row) + "+")
-        sides = (f"{'|' if walls & 8 else ' '} {marks.get(cell, ' ')} " for walls, cell in row)
-        lines.append("".join(sides) + "|")
-    return "\n".join([*lines, "+---" * layout.width + "+", ""])
+    for y in reversed(rows):
+        cells = "".join(f"{wall(x, y, 'west', '|')} {marks.get((x, y), ' ')} " for x in columns)
+        lines += [across(y, "north"), cells + wall(columns[-1], y, "east", "|")]
+    return "\n".join([*lines, across(rows[0], "south")])
 
 
 def _picture(lines: list[_Line]) -> list[_Line]:

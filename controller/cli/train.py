@@ -1,0 +1,55 @@
+"""`tolman train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from controller.cli.options import Episodes, MaxSteps, Overrides, Port, Yes
+from controller.cli.progress import audience_for_terminal
+from controller.cli.summary import summarise
+from controller.runs import training
+
+
+def train(
+    task: str | None = None,
+    /,
+    *,
+    learner: str | None = None,
+    port: Port = None,
+    episodes: Episodes = None,
+    max_steps: MaxSteps = None,
+    seed: int | None = None,
+    overrides: Overrides = (),
+    from_run: Annotated[Path | None, Parameter(name="--from")] = None,
+    out: Path | None = None,
+    yes: Yes = False,
+) -> None:
+    """Learn a task, in the simulator or on a robot.
+
+    Parameters
+    ----------
+    task
+        gripper, chain, h-maze, m-maze, a YAML file, a maze file or gym:ID. Optional with a port.
+    learner
+        auto (the default), forest, mapper, model, dsg, shortest-path, q, random or module:Class.
+    seed
+        Fixes the learner's choices and the simulator's chances.
+    from_run
+        Start from this run's experience, simulated or real.
+    out
+        A new folder for the run. By default, the next free one under runs/.
+    """
+    run = training.train(
+        task,
+        learner=learner,
+        port=port,
+        episodes=episodes,
+        max_steps=max_steps,
+        seed=seed,
+        settings=overrides,
+        from_run=from_run,
+        out=out,
+        audience=audience_for_terminal(yes),
+    )
+    summarise(run)

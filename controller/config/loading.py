@@ -1,0 +1,97 @@
+"""From what the user typed to a validated config."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from controller.config.document import Document, suggest
+from controller.config.schema import WORLDS, Config, LearnerChoice, RobotHints
+from drivers.link.settings import LinkSettings
+from firmware_protocol.errors import BadInput
+from sim.maze.files import read_maze_file
+from sim.world import Settings
+
+PRESETS = {path.stem: path for path in sorted(Path(__file__).parents[2].glob("configs/*.yaml"))}
+
+_SECTIONS: dict[str, type[Settings]] = {
+    "robot": RobotHints,
+    "learner": LearnerChoice,
+    "link": LinkSettings,
+}
+_MAZE_SOURCES = ("layout", "file", "rooms")
+
+
+def load_config(task: str | Path | None, overrides: Sequence[str] = ()) -> Config:
+    """Read a task and apply overrides such as `world.stride=0.2`. No task means no world."""
+    document = _read_task(task)
+    for assignment in overrides:
+        match document.override(assignment):
+            case ("world", source) if source in _MAZE_SOURCES:
+                for other in set(_MAZE_SOURCES) - {source}:
+                    document.values["world"].pop(other, None)
+
+    values = document.values | {
+        name: document.validate(model, document.values.get(name), (name,))
+        for name, model in _SECTIONS.items()
+    }
+    config = document.validate(Config, values | {"world": _world(document)})
+    config._document = document
+    return config
+
+
+def override_list(settings: Mapping[str, Any]) -> list[str]:
+    """Dotted keys and Python values as overrides. A value of None leaves its key alone."""
+    return [
+        f"{key}={json.dumps(value, default=_plain, ensure_ascii=False)}"
+        for key, value in settings.items()
+        if value is not None
+    ]
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's values as Python's, and paths as text."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _read_task(task: str | Path | None) -> Document:
+    if task is None:
+        return Document("the command line")
+    name, path = str(task), Path(task).expanduser()
+    if name.startswith("gym:"):
+        return Document(name, {"world": {"kind": "gym", "id": name.removeprefix("gym:")}})
+    if isinstance(task, str) and name.lower() in PRESETS:
+        path = PRESETS[name.lower()]
+    if not path.exists():
+        raise BadInput(
+            f"The task {name!r} is no preset, file or gym:ID. {suggest(path.name, PRESETS)}"
+        )
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return Document(name, {"world": {"kind": "maze", "layout": read_maze_file(path)}})
+    document = Document.read(path)
+    if isinstance(learner := document.values.get("learner"), str):
+        document.values["learner"] = {"name": learner}
+    world = document.values.get("world")
+    if isinstance(world, dict) and isinstance(world.get("file"), str):
+        world["file"] = str(path.parent / Path(world["file"]).expanduser())
+    return document
+
+
+def _world(document: Document) -> Settings | None:
+    values = document.values.get("world")
+    if values is None:
+        return None
+    if not isinstance(values, dict) or values.get("kind") is None:
+        raise document.error(("world",), f"needs a key 'kind': one of {', '.join(WORLDS)}")
+    kind = str(values["kind"]).lower()
+    if kind not in WORLDS:
+        raise document.error(("world", "kind"), f"there is no such world. {suggest(kind, WORLDS)}")
+    values = values | {"kind": kind}
+    if kind == "maze" and (file := values.pop("file", None)) is not None:
+        if values.get("layout") is not None:
+            raise document.error(("world", "file"), "give a file or a layout, not both")
+        # The maze goes into the config, so that a run still opens when the file has gone.
+        values["layout"] = read_maze_file(Path(str(file)).expanduser())
+    if isinstance(values.get("sensors"), str):
+        values["sensors"] = values["sensors"].lower()
+    return document.validate(WORLDS[kind], values, ("world",))

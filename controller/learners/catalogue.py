@@ -1,0 +1,103 @@
+"""Learners by name, and the choice of one for a robot."""
+
+import importlib
+import pkgutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from controller.config.document import keys_of, suggest
+from controller.config.schema import Config, LearnerChoice
+from controller.learners.base import Learner
+from firmware_protocol.description import Description
+from firmware_protocol.errors import BadInput
+from sim.world import Settings
+
+# Named rather than imported, since some take a second to import.
+BUILT_IN = {
+    "dsg": "controller.learners.dsg:Dsg",
+    "shortest-path": "controller.learners.shortest_path:ShortestPath",
+    "q": "controller.learners.q:Q",
+    "random": "controller.learners.uniform:Uniform",
+    "forest": "controller.learners.forest:Forest",
+    "mapper": "controller.learners.mapper:Mapper",
+    "model": "controller.learners.model:Model",
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A learner that suits a robot, with its settings checked."""
+
+    name: str
+    kind: type[Learner]
+    settings: Settings
+    robot: Description
+    reason: str = ""  # Why `auto` chose it.
+
+    def build(self, seed: int) -> Learner:
+        return self.kind(self.robot, self.settings, seed)
+
+    def as_choice(self) -> LearnerChoice:
+        """With every default spelt out, so that a later release's defaults change no old run."""
+        return LearnerChoice(name=self.name, **self.settings.model_dump(mode="json", by_alias=True))
+
+
+def choose_learner(config: Config, description: Description) -> Recipe:
+    robot = config.robot.apply(description)
+    name, reason = config.learner.name, ""
+    if name == "auto":
+        name, reason = best_for(robot)
+    kind = learner_class(name, config)
+    given = config.learner.model_extra or {}
+    known = keys_of(kind.Settings)
+    if unknown := [key for key in given if key not in known]:
+        picked = f"auto picked {name}, which" if reason else name
+        problem = f"{picked} has no such setting. {suggest(unknown[0], known)}"
+        raise config.document.error(("learner", unknown[0]), problem)
+    settings = config.document.validate(kind.Settings, given, ("learner",))
+    if objection := kind.objection(robot, settings):
+        problem = f"{name} {objection.rstrip('.')}."
+        if (best := best_for(robot)[0]) != name:
+            problem += f" Try --learner {best}, which suits {robot.name}."
+        raise config.document.error(("learner", "name"), problem)
+    return Recipe(name, kind, settings, robot, reason)
+
+
+def best_for(robot: Description) -> tuple[str, str]:
+    """The learner that needs the fewest steps among those whose assumptions hold, and why."""
+    if robot.moves_on_grid:
+        mapper = pkgutil.resolve_name(BUILT_IN["mapper"])
+        if not mapper.objection(robot, mapper.Settings()):
+            return "mapper", "the robot moves on a grid"
+    if not robot.discrete:
+        return "forest", "the robot has continuous sensors"
+    if robot.senses_state:
+        return "model", "the robot senses its whole state, in discrete values"
+    return "shortest-path", "the robot cannot sense its whole state"
+
+
+def learner_class(name: str, config: Config) -> type[Learner]:
+    if name in BUILT_IN:
+        kind: type[Learner] = pkgutil.resolve_name(BUILT_IN[name])
+        return kind
+    if ":" not in name:
+        choices = [*BUILT_IN, "auto", "module:Class"]
+        problem = f"there is no learner {name!r}. {suggest(name, choices)}"
+        raise config.document.error(("learner", "name"), problem)
+    # An installed command does not look in the working folder, where users keep their learners.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+        importlib.invalidate_caches()
+    try:
+        found = pkgutil.resolve_name(name)
+    except Exception as error:
+        raise BadInput(
+            f"Cannot load the learner {name}: {type(error).__name__}: {error}. "
+            "Its module must be in this folder or on PYTHONPATH."
+        ) from error
+    if not (isinstance(found, type) and issubclass(found, Learner)):
+        raise BadInput(f"{name} must be a subclass of controller.Learner.")
+    if missing := sorted(found.__abstractmethods__):
+        raise BadInput(f"{name} must define {' and '.join(missing)}.")
+    return found

@@ -1,0 +1,56 @@
+"""Performing what a run learned. Nothing is learned, and nothing is written to the run."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from controller.journal import Journal
+from controller.loop import Budget, drive
+from controller.robots import open_driver, require_same_kind
+from controller.runs.audience import LATE_EPISODES, Audience, Run
+from controller.runs.recall import recall
+from controller.runs.session import explained, on_show
+from controller.steps import Tally
+from drivers.contract import Driver
+
+DEFAULT_EPISODES = 5
+
+# Unless the config sets a limit, an episode may take a few times what it lately took in training.
+_SHORTEST_LIMIT = 200
+_SLACK = 3
+
+
+def play(
+    run: str | Path,
+    *,
+    port: str | Path | None = None,
+    driver: Driver | None = None,
+    episodes: int = DEFAULT_EPISODES,
+    episode_limit: int | None = None,
+    audience: Audience | None = None,
+) -> Run:
+    """Perform in the run's simulator, on the robot at `port`, or through a `driver` of your own."""
+    audience = audience or Audience()
+    port = None if port is None else str(port)
+    with ExitStack() as stack, explained():
+        if driver is not None:
+            stack.enter_context(driver)
+        with Journal(run) as past:
+            config = past.header.config.updated(episodes=episodes, episode_limit=episode_limit)
+            longest = max(past.tally().lengths[-LATE_EPISODES:], default=0)
+            learner, request = recall(past), past.open_request()
+        learner.end_episode()
+
+        driver = driver or stack.enter_context(open_driver(config, port, audience))
+        driver.attendant = audience
+        require_same_kind(driver.description, past.header.robot, f"the run {run}")
+        limit = config.episode_limit or max(_SHORTEST_LIMIT, _SLACK * longest)
+        budget = Budget(episodes * limit, episodes, limit)
+        shown = Run(config, driver.description, budget, Tally(), port=port)
+        if driver.physical:
+            audience.approve(shown.plan("Play"))
+            if request:
+                audience.ask(request)
+        with on_show(shown, driver, audience):
+            for step in drive(driver, learner, budget, shown.tally, learning=False):
+                audience.see(step)
+    return shown

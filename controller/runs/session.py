@@ -1,0 +1,115 @@
+"""One stretch of learning, with everything that happens in it journalled."""
+
+import shlex
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+
+from controller.journal import JournalWriter, Session
+from controller.journal.tables import Monitor
+from controller.learners.base import Learner
+from controller.loop import drive
+from controller.runs.audience import Audience, Run
+from drivers.contract import Attendant, Driver
+from firmware_protocol.errors import RunFailed, TolmanError
+
+# The steps after which a run with no ending yet says so.
+_PATIENCE = 1000
+
+
+class Recorder(Attendant):
+    """Counts a driver's faults, and journals all that it says before passing it on."""
+
+    def __init__(self, run: Run, audience: Audience, journal: JournalWriter) -> None:
+        self.run = run
+        self.audience = audience
+        self.journal = journal
+
+    def note_fault(self, kind: str, detail: str) -> None:
+        self.run.faults[kind] += 1
+        self.journal.note("fault", kind, detail)
+        self.audience.note_fault(kind, detail)
+
+    def note_text(self, text: str) -> None:
+        self.journal.note("text", "", text)
+        self.audience.note_text(text)
+
+    def ask(self, request: str) -> None:
+        # A request with no answer after it is asked again on resuming, whatever the board forgot.
+        self.journal.note("request", "", request)
+        self.audience.ask(request)
+        self.journal.note("answer", "", request)
+
+
+def this_session(run: Run, learner: Learner) -> Session:
+    version = metadata.version("tolman")
+    return Session(time.time(), run.steps + 1, run.port, version, learner.version)
+
+
+def learn(
+    run: Run,
+    driver: Driver,
+    learner: Learner,
+    journal: JournalWriter,
+    audience: Audience,
+    started: float,
+    episode_ends: Sequence[float] = (),
+) -> None:
+    """Spend the run's budget. However that ends, the robot is stopped before anything else."""
+    tally = run.tally
+    driver.attendant = Recorder(run, audience, journal)
+    record_intent = journal.record if driver.physical else None
+    with (
+        Monitor(journal.folder, run.robot.name, started, tally, episode_ends) as monitor,
+        on_show(run, driver, audience),
+    ):
+        for step in drive(driver, learner, run.budget, tally, before_step=record_intent):
+            journal.record(step)
+            if step.ends_episode:
+                monitor.add_last_episode(tally, journal.seconds)
+            if step.number == _PATIENCE and not any(tally.terminated):
+                audience.tell(
+                    f"No episode has ended the task in {_PATIENCE:,} steps. If that is more than "
+                    "chance should need, check that the goal can be reached and is reported."
+                )
+            audience.see(step)
+
+
+@contextmanager
+def on_show(run: Run, driver: Driver, audience: Audience) -> Iterator[None]:
+    try:
+        with driver:
+            audience.begin(run, driver)
+            yield
+    finally:
+        audience.end()
+
+
+@contextmanager
+def resumable(folder: Path, port: str | None) -> Iterator[None]:
+    """Add the command that goes on to whatever stops a run."""
+    try:
+        with explained():
+            yield
+    except (TolmanError, KeyboardInterrupt) as stop:
+        command = ["tolman", "resume", str(folder), *(["--port", port] if port else [])]
+        stop.add_note(f"The run is saved. Go on with: {shlex.join(command)}")
+        raise
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn a crash, most likely in a user's learner or environment, into a cause and a place."""
+    try:
+        yield
+    except (TolmanError, BrokenPipeError):
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise RunFailed(
+            f"{type(error).__name__} in {place.name} ({place.filename}, line {place.lineno}): "
+            f"{error}"
+        ) from error

@@ -1,0 +1,87 @@
+"""Starting a run."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from controller.config import load_config, override_list
+from controller.journal import Header, Journal, JournalWriter
+from controller.journal.folder import check_vacant, new_run
+from controller.learners.base import Learner
+from controller.learners.catalogue import choose_learner
+from controller.robots import describe_task, open_driver, require_same_kind
+from controller.runs.audience import Audience, Run
+from controller.runs.recall import experience, rehearse
+from controller.runs.session import explained, learn, resumable, this_session
+from controller.steps import Tally
+from drivers.contract import Driver
+
+
+def train(
+    task: str | Path | None = None,
+    *,
+    learner: str | type[Learner] | None = None,
+    port: str | Path | None = None,
+    driver: Driver | None = None,
+    episodes: int | None = None,
+    max_steps: int | None = None,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | Sequence[str] = (),
+    from_run: str | Path | None = None,
+    out: str | Path | None = None,
+    audience: Audience | None = None,
+) -> Run:
+    """Learn a task in its simulator, on the robot at `port`, or through a `driver` of your own.
+
+    `settings` maps dotted config keys to values, or lists them as `key=value`. The robot is
+    stopped and its driver closed when this returns or raises.
+    """
+    audience = audience or Audience()
+    port = None if port is None else str(port)
+    folder = None if out is None else Path(out)
+    if isinstance(learner, type):
+        learner = f"{learner.__module__}:{learner.__qualname__}"
+    options = {"learner.name": learner, "episodes": episodes, "max_steps": max_steps, "seed": seed}
+    overrides = override_list(settings) if isinstance(settings, Mapping) else list(settings)
+
+    with ExitStack() as stack, explained():
+        if driver is not None:
+            stack.enter_context(driver)
+        config = load_config(task, overrides + override_list(options))
+        if folder is not None:
+            check_vacant(folder)
+        source = None if from_run is None else stack.enter_context(Journal(from_run))
+        expected = None
+        if (port or driver) and config.world is not None:
+            # Opening a port may reboot its board, so first refuse all that can be refused without.
+            expected = describe_task(config)
+            choose_learner(config, expected)
+        driver = driver or stack.enter_context(open_driver(config, port, audience))
+        robot = driver.description
+        if expected:
+            require_same_kind(robot, expected, f"the task {task}")
+        if source:
+            require_same_kind(robot, source.header.robot, f"the run {source.folder}")
+
+        recipe = choose_learner(config, robot)
+        if recipe.reason:
+            audience.tell(f"Learner: {recipe.name}, because {recipe.reason}.")
+        config = config.model_copy(update={"learner": recipe.as_choice()})
+        pupil = recipe.build(config.seed)
+        if source:
+            count = rehearse(pupil, experience(source, robot))
+            audience.tell(f"Rehearsed {count:,} steps from {source.folder}.")
+
+        run = Run(config, robot, config.budget(driver.physical), Tally(), port=port)
+        if driver.physical:
+            audience.approve(run.plan("Train"))
+        run.folder = stack.enter_context(new_run(folder, f"{robot.name}-{recipe.name}"))
+        header = Header(config, robot, driver.physical, str(from_run) if source else None)
+        session = this_session(run, pupil)
+        JournalWriter.create(
+            run.folder, header, session, experience(source, robot) if source else ()
+        )
+        with resumable(run.folder, port), JournalWriter(run.folder, header) as journal:
+            learn(run, driver, pupil, journal, audience, session.started)
+    return run
