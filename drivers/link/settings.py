@@ -11,8 +11,8 @@ class LinkSettings(Settings):
     # The id that the robot must declare. None takes whichever robot answers first.
     robot_id: str | None = None
 
-    # The run stops once this many steps or resets have been lost with no recovery worth the name:
-    # each loss spends one, and each good step earns one back.
+    # The run stops when this is overspent. Each lost step or reset spends one, and every four good
+    # steps earn one back.
     fault_budget: int = Field(20, ge=0)
 
     # How long a board may take to answer after its port is opened, which may have rebooted it.
@@ -22,4 +22,4 @@ class LinkSettings(Settings):
     silence_seconds: float = Field(2.0, gt=0, le=3600)
 
     # How long to look for a lost board.
-    search_seconds: float = Field(60.0, gt=0, le=86_400)
+    search_seconds: float = Field(30.0, gt=0, le=86_400)

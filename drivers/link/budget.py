@@ -1,0 +1,61 @@
+"""How many losses a run puts up with, and what to blame when it stops."""
+
+from collections import Counter
+
+from firmware_protocol.errors import RunFailed
+
+# So a run goes on for ever while fewer than one step in five is lost.
+GOOD_STEPS_PER_LOSS = 4
+
+REBOOTS_THAT_BLAME_POWER = 3
+
+_POWER = "The likely cause is the power supply: give the motors their own."
+_CABLE = "The likely cause is the USB cable or hub: try a short cable, straight to the computer."
+_FIRMWARE = "The likely cause is firmware that blocks or hangs: try `tolman check`."
+_MECHANISM = "The likely cause is something in the way of the mechanism."
+_LIKELY_CAUSES = {
+    "reboot": _POWER,
+    "unplug": _CABLE,
+    "stall": _CABLE,
+    "jam": _MECHANISM,
+    "overrun": _MECHANISM,
+    "reading": "The likely cause is a loose sensor, or a range that the firmware declares wrongly.",
+    "halted": "The likely cause is a very noisy line, or a computer too busy to keep in touch.",
+    "emergency-stop": "The likely cause is the stop's wiring, which must be normally closed.",
+}
+
+
+class FaultBudget:
+    """Each loss spends one, and good steps earn it back."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._steps_owed = 0
+        self._recent: Counter[str] = Counter()
+        self._details: dict[str, str] = {}
+        self._reboots = 0
+
+    def spend(self, kind: str, detail: str) -> str:
+        """Count a loss, and give the words to report it in."""
+        self._steps_owed += GOOD_STEPS_PER_LOSS
+        self._recent[kind] += 1
+        self._details[kind] = detail
+        self._reboots += kind == "reboot"
+        if kind == "reboot" and self._reboots >= REBOOTS_THAT_BLAME_POWER:
+            return f"{detail}, {self._reboots} times now. {_POWER.removesuffix('.')}"
+        return detail
+
+    def earn(self) -> None:
+        if self._steps_owed:
+            self._steps_owed -= 1
+        else:
+            self._recent.clear()
+
+    def check(self) -> None:
+        if self._steps_owed > self._size * GOOD_STEPS_PER_LOSS:
+            [(kind, count)] = self._recent.most_common(1)
+            raise RunFailed(
+                f"Too many faults (link.fault_budget is {self._size}). In {count} of the last "
+                f"{self._recent.total()}, {self._details[kind]}. "
+                f"{_LIKELY_CAUSES.get(kind, _FIRMWARE)}"
+            )

@@ -1,0 +1,88 @@
+"""An open port with the host's state machine on it: send a request, and wait for its answer."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from drivers.link.computer import Computer
+from drivers.link.port import LinkLost
+from drivers.link.settings import LinkSettings
+from firmware_protocol.host import Fault, Host, Text
+from firmware_protocol.messages import Ask, Reply, Request, Status
+from firmware_protocol.pages import Nameplate, read_pages
+
+# How long to wait for a stop to be confirmed. By then, a moving board has stopped itself.
+STOP_SECONDS = 0.5
+
+Listener = Callable[[Fault | Text], None]
+
+
+class Channel:
+    def __init__(
+        self, name: str, settings: LinkSettings, computer: Computer, listener: Listener
+    ) -> None:
+        self.name = name
+        self.settings = settings
+        self.computer = computer
+        self.listener = listener
+        self.port = computer.open(name, settings.baud)
+        self.host = Host(computer.new_token(), computer.now())
+        self.last_text = ""
+        self._must_stop = False
+
+    def identify(self) -> Nameplate:
+        """Wait for the board to wake and read its description, which changes nothing on it."""
+        self.hello()
+        return read_pages(lambda page: self.exchange(self.host.describe(page)).body)
+
+    def hello(self) -> Status:
+        request = self.host.query(Ask.HELLO)
+        return Status.unpack(self.exchange(request, patience=self.settings.connect_seconds).body)
+
+    def connect(self) -> Status:
+        """Take charge of the board under a new token. That halts and disarms it."""
+        timer = self.host.timer
+        self.host = Host(self.computer.new_token(), self.computer.now())
+        self.host.timer = timer
+        request = self.host.connect(self.hello())
+        self._must_stop = True
+        status = Status.unpack(self.exchange(request).body)
+        if not status.yours:
+            raise LinkLost("reboot", "the board rebooted while connecting")
+        return status
+
+    def exchange(self, request: Request, move_ms: int = 0, patience: float | None = None) -> Reply:
+        """Repeat a request until it is answered. A move that it starts may take `move_ms`."""
+        patience = patience or self.settings.silence_seconds
+        host, now = self.host, self.computer.now
+        exchange = host.begin(request, now())
+        while exchange.answer is None:
+            if data := host.poll(now()):
+                self.port.write(data)
+            if exchange.unheard > patience:
+                raise LinkLost("silence", f"the board did not answer for {patience:g} s")
+            if exchange.waited > move_ms / 1000 + patience + exchange.unheard:
+                raise LinkLost("overdue", f"the board stayed busy past its limit of {move_ms} ms")
+            host.receive(self.port.read(), now())
+            self._pass_on_notes()
+        return exchange.answer
+
+    def release(self) -> None:
+        """The board is another host's now, so closing must not stop it."""
+        self._must_stop = False
+
+    def close(self) -> None:
+        """Stop the robot, if we ever took charge of it, and close the port."""
+        self.listener = lambda note: None  # Nothing else may fail or delay us now.
+        try:
+            if self._must_stop:
+                self._must_stop = False
+                with suppress(LinkLost):
+                    self.exchange(self.host.query(Ask.STOP), patience=STOP_SECONDS)
+        finally:
+            self.port.close()
+
+    def _pass_on_notes(self) -> None:
+        for note in self.host.take_notes():
+            if isinstance(note, Text):
+                self.last_text = note.text
+            self.listener(note)

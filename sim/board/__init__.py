@@ -1,0 +1,1 @@
+"""A robot on the far side of a serial line, with everything that goes wrong there."""

@@ -1,0 +1,108 @@
+"""The Python device, with a simulated world for its motors and sensors."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from firmware_protocol.description import Readings
+from firmware_protocol.device import Device
+from firmware_protocol.messages import State, Verdict
+from firmware_protocol.pages import Nameplate
+from sim.board.faults import Faults
+from sim.world import WorldSettings
+
+LONGEST_RESET_MS = 5_000
+
+# A slow move takes this share of the declared time. Every other move takes no time at all.
+SLOW_SHARE = 0.7
+
+TICK_SECONDS = 0.005
+
+Report = tuple[Verdict, float, Readings]
+
+
+class VirtualBoard:
+    """A `Board`. It tells `on_performed` the name of each action that reaches the world."""
+
+    def __init__(
+        self,
+        settings: WorldSettings,
+        seed: int = 0,
+        on_performed: Callable[[str], None] = lambda action: None,
+        faults: Faults | None = None,
+        robot_id: str = "",
+    ) -> None:
+        self.nameplate = Nameplate(replace(settings.describe(), id=robot_id), LONGEST_RESET_MS)
+        self.world = settings.build(seed)
+        self.on_performed = on_performed
+        self.faults = faults or Faults()
+        self.stop_pressed = False
+        self.device = self.power_on(boot=1)
+        self._now = 0.0
+        self._sent = b""
+        self._stop_tapped = False
+        self._report: Report | None = None
+        self._report_at = 0.0
+
+    def power_on(self, boot: int) -> Device:
+        return Device(self.nameplate, self, boot)
+
+    def write(self, data: bytes) -> None:
+        self._sent += self._tick() + self.device.receive(data, self._now_ms())
+
+    def advance(self, seconds: float) -> bytes:
+        self._now += seconds
+        sent, self._sent = self._sent + self._tick(), b""
+        if self._report and self._now >= self._report_at:
+            report, self._report = self._report, None
+            sent += self.device.finish(*report)
+        return sent
+
+    def idle_seconds(self) -> float:
+        return TICK_SECONDS if self.device.state == State.MOVING else math.inf
+
+    def reboot(self) -> None:
+        self.halt()
+        self._sent = b""
+        self.device = self.power_on(self.device.boot + 1)
+
+    def start_action(self, action: int) -> None:
+        robot = self.nameplate.robot
+        if self.faults.strikes("overrun"):
+            return
+        if self.faults.strikes("jam"):
+            self._end_move((Verdict.FAILED, 0.0, ()))
+            return
+        readings, reward, ended = self.world.step(action)
+        self.on_performed(robot.actions[action])
+        self._stop_tapped = self.faults.strikes("estop")
+        seconds = SLOW_SHARE * robot.longest_action_ms / 1000 if self.faults.strikes("slow") else 0
+        verdict = Verdict.ENDED if ended else Verdict.DONE
+        self._end_move((verdict, reward, self._sense(readings)), seconds)
+
+    def start_reset(self, placed: bool) -> None:
+        if not placed and self.faults.strikes("lost"):
+            self._end_move((Verdict.NEEDS_OPERATOR, 0.0, ()))
+        else:
+            self._end_move((Verdict.DONE, 0.0, self.world.reset()))
+
+    def halt(self) -> None:
+        self._report = None
+
+    def _end_move(self, report: Report, seconds: float = 0.0) -> None:
+        self._report, self._report_at = report, self._now + seconds
+
+    def _sense(self, readings: Readings) -> Readings:
+        if self.faults.strikes("nan"):
+            return (math.nan, *readings[1:])
+        if self.faults.strikes("range"):
+            sensor = self.nameplate.robot.sensors[-1]
+            return (*readings[:-1], 2 * abs(sensor.high) + 1)
+        return readings
+
+    def _tick(self) -> bytes:
+        pressed, self._stop_tapped = self.stop_pressed or self._stop_tapped, False
+        return self.device.tick(self._now_ms(), pressed)
+
+    def _now_ms(self) -> int:
+        return int(self._now * 1000)
