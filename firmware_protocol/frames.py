@@ -6,7 +6,7 @@ No zero occurs inside a frame, so a reader is back in step at the next one, what
 import zlib
 from typing import NamedTuple
 
-from cobs import cobs
+from cobs import cobs  # type: ignore[import-untyped]
 
 DELIMITER = b"\0"
 CRC_BYTES = 4

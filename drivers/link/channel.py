@@ -66,6 +66,11 @@ class Channel:
             self._pass_on_notes()
         return exchange.answer
 
+    def stop(self) -> None:
+        """Halt the robot and end the connection, if the board can still be reached."""
+        with suppress(LinkLost):
+            self.exchange(self.host.query(Ask.STOP), patience=STOP_SECONDS)
+
     def release(self) -> None:
         """The board is another host's now, so closing must not stop it."""
         self._must_stop = False
@@ -76,8 +81,7 @@ class Channel:
         try:
             if self._must_stop:
                 self._must_stop = False
-                with suppress(LinkLost):
-                    self.exchange(self.host.query(Ask.STOP), patience=STOP_SECONDS)
+                self.stop()
         finally:
             self.port.close()
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from firmware_protocol.errors import BadInput
+from firmware_protocol.errors import BadInput, RunFailed
 from sim.board.cable import Cable
 
 READ_BYTES = 4096
@@ -20,6 +20,9 @@ POLL_SECONDS = 0.01
 
 # If this process is kept waiting for longer, the board must not blame the host for the silence.
 LONGEST_TICK_SECONDS = 0.05
+
+# Files' times can be out by this much.
+FILE_TIME_SECONDS = 0.1
 
 _PTY_NAME = re.compile(r"/dev/(pts/\d+|ttys\d+)")
 
@@ -47,7 +50,8 @@ def open_outlet(link: str) -> Outlet:
     try:
         return SocketOutlet(link) if "://" in link else PtyOutlet(Path(link))
     except (OSError, ValueError) as error:
-        raise BadInput(f"Cannot offer a robot at {link}: {error}. Give another --link.") from None
+        cause = getattr(error, "strerror", None) or error
+        raise BadInput(f"Cannot offer a robot at {link}: {cause}. Give another --link.") from None
 
 
 def serve(cable: Cable, outlet: Outlet, until: Callable[[], bool]) -> None:
@@ -72,7 +76,17 @@ def serve(cable: Cable, outlet: Outlet, until: Callable[[], bool]) -> None:
             outlet.write(sent)
         if cable.plugged_in != plugged_in:
             plugged_in = cable.plugged_in
-            outlet.plug_in() if plugged_in else outlet.unplug()
+            if plugged_in:
+                _plug_in(outlet)
+            else:
+                outlet.unplug()
+
+
+def _plug_in(outlet: Outlet) -> None:
+    try:
+        outlet.plug_in()
+    except OSError as error:
+        raise RunFailed(f"Cannot come back at {outlet.name}: {error.strerror}.") from None
 
 
 class PtyOutlet:
@@ -85,14 +99,14 @@ class PtyOutlet:
         self.has_host = False
         self._link = link
         # Before a new pty can take the number that the stale link points to.
-        if _is_link_to_pty(link) and not link.exists():
+        if _is_stale(link):
             link.unlink()
         self._master, self._device = _new_pty()
         try:
             self.plug_in()
-        except FileExistsError:
+        except OSError:
             os.close(self._master)
-            raise OSError("something is there already") from None
+            raise
 
     def read(self, seconds: float) -> bytes:
         data = b""
@@ -111,18 +125,22 @@ class PtyOutlet:
             os.write(self._master, data)
 
     def unplug(self) -> None:
-        successor = _new_pty()  # Made first, so that it gets another name.
-        self.close()
-        self._master, self._device = successor
+        self._remove_link()
+        old_master = self._master
+        self._master, self._device = _new_pty()  # Made first, so that it gets another name.
+        os.close(old_master)
+        self.has_host = False
 
     def plug_in(self) -> None:
         self._link.symlink_to(self._device)
 
     def close(self) -> None:
+        self._remove_link()
+        os.close(self._master)
+
+    def _remove_link(self) -> None:
         if self._link.is_symlink() and self._link.readlink() == self._device:
             self._link.unlink()
-        os.close(self._master)
-        self.has_host = False
 
 
 def _new_pty() -> tuple[int, Path]:
@@ -136,8 +154,11 @@ def _new_pty() -> tuple[int, Path]:
     return master, device
 
 
-def _is_link_to_pty(path: Path) -> bool:
-    return path.is_symlink() and _PTY_NAME.fullmatch(str(path.readlink())) is not None
+def _is_stale(link: Path) -> bool:
+    """Whether a killed emulator left this: its pty is gone, or the number has gone to a newer."""
+    if not link.is_symlink() or not _PTY_NAME.fullmatch(str(link.readlink())):
+        return False
+    return not link.exists() or link.stat().st_ctime > link.lstat().st_mtime + FILE_TIME_SECONDS
 
 
 class SocketOutlet:

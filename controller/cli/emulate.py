@@ -1,0 +1,103 @@
+"""`tolman emulate`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from controller.cli.options import Overrides
+from controller.cli.terminal import say
+from controller.config import load_config
+from firmware_protocol.errors import BadInput, RunFailed
+from sim.board.cable import Cable
+from sim.board.faults import MECHANISM_FAULTS, Faults, parse_rates
+from sim.board.interface import Board
+from sim.board.serve import open_outlet, serve
+from sim.board.virtual import VirtualBoard
+from sim.world import WorldSettings
+
+
+def emulate(
+    task: str,
+    /,
+    *,
+    link: str,
+    seed: int | None = None,
+    overrides: Overrides = (),
+    fault: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    truth: Path | None = None,
+    firmware: Annotated[bool, Parameter(show_default=False)] = False,
+) -> None:
+    """Put a virtual robot behind a serial port, until Ctrl-C.
+
+    Parameters
+    ----------
+    task
+        gripper, chain, h-maze, m-maze, a YAML file or a maze file.
+    link
+        A path to appear as the port once it is ready, or socket://127.0.0.1:PORT.
+    seed
+        Fixes the world's chances and the faults.
+    fault
+        KIND=RATE, as often as needed. A chance for each frame: drop, flip, repeat, split, delay,
+        junk, print, modem, stall. For each action: reboot, unplug, hang, slow, jam, overrun, nan,
+        range, estop. For each reset: lost. For each opening of the port: bootloader.
+    truth
+        A file to which the name of each action really performed is added.
+    firmware
+        Run the task's Arduino sketch on an emulated chip.
+    """
+    config = load_config(task, overrides).updated(seed=seed)
+    if not isinstance(config.world, WorldSettings):
+        raise BadInput(f"Only a gripper, a chain or a maze can be emulated, and {task} is none.")
+    faults = Faults(parse_rates(fault), config.seed)
+    with _truth_log(truth) as on_performed:
+        board: Board
+        if firmware:
+            board = _chip(config.world, config.seed, on_performed, faults)
+        else:
+            robot_id = config.link.robot_id or ""
+            board = VirtualBoard(config.world, config.seed, on_performed, faults, robot_id)
+        with closing(open_outlet(link)) as outlet:
+            try:
+                say(f"An emulated {config.world.kind} is ready at {outlet.name}. Ctrl-C ends it.")
+                serve(Cable(board, faults), outlet, until=lambda: False)
+            finally:
+                if faults.injected:
+                    counts = (f"{kind} {count:,}" for kind, count in faults.injected.most_common())
+                    say(f"Faults injected: {', '.join(counts)}.")
+
+
+def _chip(
+    world: WorldSettings, seed: int, on_performed: Callable[[str], None], faults: Faults
+) -> Board:
+    if unfit := [kind for kind in faults.rates if kind in MECHANISM_FAULTS]:
+        raise BadInput(
+            f"Real firmware decides for itself about {', '.join(unfit)}. "
+            "Leave out that fault, or --firmware."
+        )
+    from sim.chip.board import firmware_board
+
+    return firmware_board(world, seed, on_performed)
+
+
+@contextmanager
+def _truth_log(path: Path | None) -> Iterator[Callable[[str], None]]:
+    if path is None:
+        yield lambda action: None
+        return
+    try:
+        log = path.open("ab", buffering=0)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}. Give another --truth.") from None
+
+    def append(action: str) -> None:
+        try:
+            log.write(f"{action}\n".encode())
+        except OSError as error:
+            raise RunFailed(f"Cannot write {path}: {error.strerror}.") from None
+
+    with log:
+        yield append
