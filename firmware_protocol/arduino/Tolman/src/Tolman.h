@@ -1,0 +1,73 @@
+// Tolman for AVR Arduinos. It takes Serial, the watchdog and the last four bytes of the EEPROM.
+
+#ifndef TOLMAN_H
+#define TOLMAN_H
+
+#include <Arduino.h>
+
+#include "tolman_device.h"
+
+// A sketch defines these five. None may block: after 250 ms the watchdog reboots the board.
+
+// Actions are numbered from 0, in the order in which they were described.
+void startAction(uint8_t action);
+
+// Put the task back to its start. `placed` says that an operator has just done so by hand.
+void startReset(bool placed);
+
+// Called about once a millisecond, until it ends the move with Tolman.done() or the like.
+void keepMoving();
+
+// Make the outputs safe. It may be called when nothing moves.
+void halt();
+
+// Called for each sensor in turn when a move is done. The value must lie in the sensor's range.
+float readSensor(uint8_t sensor);
+
+class TolmanLink {
+ public:
+  // Flags: TOLMAN_SENSES_STATE | TOLMAN_MOVES_ON_GRID | TOLMAN_RESETS_ITSELF, or some, or 0.
+  template <size_t SENSOR_COUNT, size_t ACTION_COUNT>
+  void describe(const char *name, const TolmanSensor (&sensors)[SENSOR_COUNT],
+                const char *const (&actions)[ACTION_COUNT], uint8_t flags) {
+    static_assert(SENSOR_COUNT <= TOLMAN_MAX_SENSORS, "A robot has at most 32 sensors.");
+    static_assert(ACTION_COUNT <= 255, "A robot has at most 255 actions.");
+    robot.name = name;
+    robot.sensors = sensors;
+    robot.sensor_count = SENSOR_COUNT;
+    robot.actions = actions;
+    robot.action_count = ACTION_COUNT;
+    robot.flags = flags;
+  }
+
+  // Call it after describe(). The stop is a normally closed switch from its pin to ground.
+  // A move that takes longer than stated here is halted, and an operator must clear the fault.
+  void begin(uint8_t stopPin, uint32_t longestActionMs, uint32_t longestResetMs,
+             uint32_t baud = 115200);
+
+  // Call it from loop().
+  void run();
+
+  // Doze until the next byte or millisecond. Leave it out if loop() has faster work to do.
+  void sleep();
+
+  // Milliseconds since the move began.
+  uint32_t elapsed() const;
+
+  // The four ways to end a move: it ran; it ran and the task is over; it went wrong, as in a jam;
+  // the robot cannot go on without a person.
+  void done(float reward = 0) { tolman_finish(&device, TOLMAN_DONE, reward); }
+  void ended(float reward) { tolman_finish(&device, TOLMAN_ENDED, reward); }
+  void failed() { tolman_finish(&device, TOLMAN_FAILED, 0); }
+  void needsOperator() { tolman_finish(&device, TOLMAN_NEEDS_OPERATOR, 0); }
+
+ private:
+  TolmanRobot robot;
+  TolmanDevice device;
+  uint8_t stopPin;
+  uint32_t lastMovedMs;
+};
+
+extern TolmanLink Tolman;
+
+#endif

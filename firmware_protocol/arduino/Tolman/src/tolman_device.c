@@ -1,0 +1,243 @@
+#include "tolman_device.h"
+
+#include <string.h>
+
+enum { VERSION = 1, SILENCE_MS = 400, NO_TOKEN = 0 };
+enum { HELLO = 0x01, DESCRIBE, CONNECT, STOP, EMERGENCY_STOP, ACT = 0x10, RESET, CLEAR };
+enum { STATUS = 0x81, PAGE, STRANGER, BUSY, RESULT, REPLAY };
+enum { DISARMED, READY, MOVING };
+enum { NO_LATCH, EMERGENCY, OVERRUN };
+enum { REFUSED = TOLMAN_NEEDS_OPERATOR + 1, HALTED, CLEARED };
+
+static bool is_measured(uint8_t verdict) {
+  return verdict == TOLMAN_DONE || verdict == TOLMAN_ENDED;
+}
+
+static bool is_connected(const TolmanDevice *device, const TolmanRequest *request) {
+  return request->token == device->token && device->token != NO_TOKEN;
+}
+
+/* Replies */
+
+static void send_frame(const TolmanDevice *device, TolmanFrame *frame) {
+  tolman_close_frame(frame);
+  device->robot->send(frame->bytes, frame->length);
+}
+
+static void send_status(const TolmanDevice *device, const TolmanRequest *request, uint8_t kind) {
+  TolmanFrame frame;
+  tolman_open_frame(&frame, kind, request->token, request->number);
+  tolman_put_u8(&frame, VERSION);
+  tolman_put_u32(&frame, device->boot);
+  tolman_put_u32(&frame, device->connections);
+  tolman_put_u32(&frame, device->moves);
+  tolman_put_u8(&frame, device->state);
+  tolman_put_u8(&frame, device->latch);
+  tolman_put_u8(&frame, device->stop_pressed);
+  tolman_put_u8(&frame, is_connected(device, request));
+  send_frame(device, &frame);
+}
+
+static void put_robot_page(TolmanFrame *frame, const TolmanRobot *robot) {
+  tolman_put_u8(frame, robot->sensor_count);
+  tolman_put_u8(frame, robot->action_count);
+  tolman_put_u8(frame, robot->flags);
+  tolman_put_u32(frame, robot->longest_action_ms);
+  tolman_put_u32(frame, robot->longest_reset_ms);
+  tolman_put_text(frame, robot->name);
+  tolman_put_text(frame, robot->id);
+}
+
+static void put_sensor_page(TolmanFrame *frame, const TolmanSensor *sensor) {
+  tolman_put_u8(frame, sensor->kind);
+  tolman_put_f32(frame, sensor->low);
+  tolman_put_f32(frame, sensor->high);
+  tolman_put_text(frame, sensor->name);
+  tolman_put_text(frame, sensor->unit);
+}
+
+static void send_page(const TolmanDevice *device, const TolmanRequest *request) {
+  const TolmanRobot *robot = device->robot;
+  uint32_t page = request->number;
+  uint32_t first_action_page = 1u + robot->sensor_count;
+  TolmanFrame frame;
+  tolman_open_frame(&frame, PAGE, request->token, page);
+  if (page == 0) {
+    put_robot_page(&frame, robot);
+  } else if (page < first_action_page) {
+    put_sensor_page(&frame, &robot->sensors[page - 1]);
+  } else if (page - first_action_page < robot->action_count) {
+    tolman_put_text(&frame, robot->actions[page - first_action_page]);
+  }
+  send_frame(device, &frame);
+}
+
+static void send_busy(const TolmanDevice *device) {
+  TolmanFrame frame;
+  tolman_open_frame(&frame, BUSY, device->token, device->number);
+  send_frame(device, &frame);
+}
+
+static void send_result(const TolmanDevice *device, uint8_t kind) {
+  TolmanFrame frame;
+  tolman_open_frame(&frame, kind, device->token, device->number);
+  tolman_put_u8(&frame, device->result.verdict);
+  tolman_put_u8(&frame, device->result.latch);
+  if (is_measured(device->result.verdict)) {
+    tolman_put_f32(&frame, device->result.reward);
+    for (uint8_t i = 0; i < device->robot->sensor_count; i++)
+      tolman_put_f32(&frame, device->result.readings[i]);
+  }
+  send_frame(device, &frame);
+}
+
+/* The five phrases of the protocol's rules */
+
+static void disarm(TolmanDevice *device) {
+  device->robot->halt();
+  device->state = DISARMED;
+}
+
+static void conclude(TolmanDevice *device, uint8_t verdict) {
+  device->result.kept = true;
+  device->result.verdict = verdict;
+  device->result.latch = device->latch;
+  send_result(device, RESULT);
+}
+
+static void interrupt(TolmanDevice *device, uint8_t latch) {
+  bool was_moving = device->state == MOVING;
+  disarm(device);
+  device->latch = latch;
+  if (was_moving) conclude(device, HALTED);
+}
+
+static void hand_over(TolmanDevice *device, uint32_t token) {
+  disarm(device);
+  device->token = token;
+  device->number = 0;
+  device->result.kept = false;
+}
+
+static void begin_move(TolmanDevice *device, const TolmanRequest *request, uint32_t now_ms) {
+  const TolmanRobot *robot = device->robot;
+  device->state = MOVING;
+  device->moves++;
+  device->started_ms = device->heard_ms = now_ms;
+  if (request->kind == ACT) {
+    device->allowed_ms = robot->longest_action_ms;
+    robot->start_action((uint8_t)request->argument);
+  } else {
+    device->allowed_ms = robot->longest_reset_ms;
+    robot->start_reset(request->argument != 0);
+  }
+  if (device->state == MOVING) send_busy(device); /* The robot may have finished at once. */
+}
+
+/* Requests */
+
+static bool is_allowed(const TolmanDevice *device, const TolmanRequest *request) {
+  if (request->kind == CLEAR) return !device->stop_pressed;
+  if (device->latch != NO_LATCH) return false;
+  if (request->kind == RESET) return true;
+  return device->state == READY && request->argument < device->robot->action_count;
+}
+
+static void run_command(TolmanDevice *device, const TolmanRequest *request, uint32_t now_ms) {
+  bool resets_itself = device->robot->flags & TOLMAN_RESETS_ITSELF;
+  if (!is_allowed(device, request)) {
+    conclude(device, REFUSED);
+  } else if (request->kind == CLEAR) {
+    device->latch = NO_LATCH;
+    conclude(device, CLEARED);
+  } else if (request->kind == RESET && !resets_itself && !request->argument) {
+    disarm(device);
+    conclude(device, TOLMAN_NEEDS_OPERATOR);
+  } else {
+    begin_move(device, request, now_ms);
+  }
+}
+
+static void answer_repeat(TolmanDevice *device, uint32_t now_ms) {
+  if (device->state == MOVING) {
+    device->heard_ms = now_ms;
+    send_busy(device);
+  } else if (device->result.kept) {
+    send_result(device, REPLAY);
+  }
+}
+
+static void answer_command(TolmanDevice *device, const TolmanRequest *request, uint32_t now_ms) {
+  if (!is_connected(device, request)) {
+    send_status(device, request, STRANGER);
+  } else if (request->number == device->number) {
+    answer_repeat(device, now_ms);
+  } else if (request->number == device->number + 1 && device->state != MOVING) {
+    device->number = request->number;
+    run_command(device, request, now_ms);
+  }
+}
+
+static void take_connection(TolmanDevice *device, const TolmanRequest *request) {
+  /* Each connection changes the count, so an old CONNECT can never match again. */
+  bool current = request->argument == device->boot && request->number == device->connections;
+  if (current && request->token != NO_TOKEN) {
+    device->connections++;
+    hand_over(device, request->token);
+  }
+}
+
+static void answer(TolmanDevice *device, const TolmanRequest *request, uint32_t now_ms) {
+  switch (request->kind) {
+    case ACT:
+    case RESET:
+    case CLEAR: answer_command(device, request, now_ms); return;
+    case DESCRIBE: send_page(device, request); return;
+    case HELLO: break;
+    case CONNECT: take_connection(device, request); break;
+    case STOP: hand_over(device, NO_TOKEN); break;
+    case EMERGENCY_STOP: interrupt(device, EMERGENCY); break;
+    default: return;
+  }
+  send_status(device, request, STATUS);
+}
+
+/* What a board calls */
+
+void tolman_begin(TolmanDevice *device, const TolmanRobot *robot, uint32_t boot) {
+  memset(device, 0, sizeof *device);
+  device->robot = robot;
+  device->boot = boot;
+}
+
+void tolman_tick(TolmanDevice *device, uint32_t now_ms, bool stop_pressed) {
+  device->stop_pressed = stop_pressed;
+  if (stop_pressed && device->latch != EMERGENCY) {
+    interrupt(device, EMERGENCY);
+  } else if (device->state == MOVING && now_ms - device->started_ms > device->allowed_ms) {
+    interrupt(device, OVERRUN);
+  } else if (device->state == MOVING && now_ms - device->heard_ms > SILENCE_MS) {
+    interrupt(device, NO_LATCH);
+  }
+}
+
+void tolman_receive(TolmanDevice *device, uint8_t byte, uint32_t now_ms) {
+  TolmanRequest request;
+  if (tolman_read(&device->reader, byte, &request)) answer(device, &request, now_ms);
+}
+
+bool tolman_is_moving(const TolmanDevice *device) { return device->state == MOVING; }
+
+void tolman_finish(TolmanDevice *device, uint8_t verdict, float reward) {
+  const TolmanRobot *robot = device->robot;
+  if (device->state != MOVING) return;
+  if (is_measured(verdict)) {
+    device->result.reward = reward;
+    for (uint8_t i = 0; i < robot->sensor_count; i++)
+      device->result.readings[i] = robot->read_sensor(i);
+  } else {
+    robot->halt();
+  }
+  device->state = verdict == TOLMAN_DONE ? READY : DISARMED;
+  conclude(device, verdict);
+}

@@ -1,0 +1,76 @@
+/* The board's end of the link, in C99 with no heap, no clock and no I/O of its own.
+ * It keeps the rules of docs/protocol.md, and answers byte for byte as device.py does. */
+
+#ifndef TOLMAN_DEVICE_H
+#define TOLMAN_DEVICE_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "tolman_frames.h"
+
+enum { TOLMAN_CONTINUOUS, TOLMAN_DISCRETE };
+enum { TOLMAN_SENSES_STATE = 1, TOLMAN_MOVES_ON_GRID = 2, TOLMAN_RESETS_ITSELF = 4 };
+
+/* The verdicts with which a robot may end a move. */
+enum { TOLMAN_DONE, TOLMAN_ENDED, TOLMAN_FAILED, TOLMAN_NEEDS_OPERATOR };
+
+typedef struct {
+  const char *name;
+  uint8_t kind; /* TOLMAN_CONTINUOUS, or TOLMAN_DISCRETE for whole numbers. */
+  float low, high;
+  const char *unit;
+} TolmanSensor;
+
+/* Texts are at most 32 bytes. No function may block. */
+typedef struct {
+  const char *name, *id;
+  const TolmanSensor *sensors;
+  const char *const *actions;
+  uint8_t sensor_count; /* At most TOLMAN_MAX_SENSORS. */
+  uint8_t action_count;
+  uint8_t flags;
+  uint32_t longest_action_ms, longest_reset_ms;
+
+  void (*start_action)(uint8_t action);
+  void (*start_reset)(bool placed);
+  void (*halt)(void);
+  float (*read_sensor)(uint8_t sensor);
+  void (*send)(const uint8_t *bytes, uint8_t count);
+} TolmanRobot;
+
+/* One boot of a board. Only the functions below may touch its fields. */
+typedef struct {
+  const TolmanRobot *robot;
+  uint32_t boot, connections, moves;
+  uint32_t token, number;
+  uint32_t started_ms, heard_ms, allowed_ms;
+  uint8_t state, latch;
+  bool stop_pressed;
+  TolmanReader reader;
+  struct {
+    bool kept;
+    uint8_t verdict, latch;
+    float reward, readings[TOLMAN_MAX_SENSORS];
+  } result;
+} TolmanDevice;
+
+/* `boot` must differ from the last boot's. The robot must outlive the device. */
+void tolman_begin(TolmanDevice *device, const TolmanRobot *robot, uint32_t boot);
+
+/* Watch the stop pin and the time. Call it before tolman_receive, and often in between. */
+void tolman_tick(TolmanDevice *device, uint32_t now_ms, bool stop_pressed);
+
+void tolman_receive(TolmanDevice *device, uint8_t byte, uint32_t now_ms);
+
+bool tolman_is_moving(const TolmanDevice *device);
+
+/* The move is over. After DONE and ENDED the sensors are read. Ignored if the move was halted. */
+void tolman_finish(TolmanDevice *device, uint8_t verdict, float reward);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

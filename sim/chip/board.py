@@ -1,0 +1,136 @@
+"""An emulated Uno at the far end of a cable, keeping two clocks from tripping over each other.
+
+The chip's clock runs flat out during a move or a reply, and with the host's at other times. In a
+move it outruns the host's heartbeat, so that is repeated at the chip's own pace, for as long as
+the host itself keeps it up.
+"""
+
+from collections.abc import Callable
+
+from firmware_protocol.errors import BadInput
+from firmware_protocol.frames import DELIMITER, FrameReader, Junk
+from firmware_protocol.messages import SILENCE_MS, Answer, Ask, Reply, Request, State, Status
+from sim.chip import toolchain
+from sim.chip.plants.base import Plant
+from sim.chip.plants.gripper import GripperPlant
+from sim.chip.plants.maze import MazePlant
+from sim.chip.sketch import Sketch
+from sim.chip.uno import Uno
+from sim.gripper import GripperSettings
+from sim.maze.world import MazeSettings
+from sim.world import WorldSettings
+
+# All of these are on the chip's clock.
+BOOT_MS = 50
+SLICE_MS = 5  # Shorter than the 64 bytes that the chip can be offered at once take to arrive.
+QUIET_MS = 10  # After so long with no byte either way, no reply is on its way.
+LONGEST_BURST_MS = 100  # Then the host gets a turn.
+HEARTBEAT_MS = SILENCE_MS / 2
+
+
+class FirmwareBoard:
+    """A `Board`. `on_placed` is called when the host says that an operator has been at work."""
+
+    def __init__(self, uno: Uno, on_placed: Callable[[], None] = lambda: None) -> None:
+        self.uno = uno
+        self._on_placed = on_placed
+        self._from_host, self._from_chip = FrameReader(), FrameReader()
+        self._command: Request | None = None
+        self._heartbeat: Request | None = None  # The command that is running, if one is.
+        self._host_is_between_frames = True
+        self._host_silent_ms = 0.0
+        self._heartbeat_at_ms = self._traffic_at_ms = 0.0
+        uno.run(BOOT_MS)
+
+    def write(self, data: bytes) -> None:
+        self._send(data)
+        self._host_is_between_frames = data.endswith(DELIMITER)
+        for payload in self._from_host.feed(data):
+            if not isinstance(payload, Junk) and (request := Request.parse(payload)):
+                self._note_request(request)
+
+    def advance(self, seconds: float) -> bytes:
+        uno, sent = self.uno, b""
+        self._host_silent_ms += seconds * 1000
+        at_least_ms, at_most_ms = uno.now_ms + seconds * 1000, uno.now_ms + LONGEST_BURST_MS
+        while uno.now_ms < at_least_ms or (self._is_busy() and uno.now_ms < at_most_ms):
+            self._keep_move_alive()
+            if data := uno.run(SLICE_MS):
+                self._note_replies(data)
+                sent += data
+        return sent
+
+    def idle_seconds(self) -> float:
+        return 0.0 if self._is_busy() else LONGEST_BURST_MS / 1000
+
+    def reboot(self) -> None:
+        self._heartbeat = None
+        self.uno.reset()
+
+    def _is_busy(self) -> bool:
+        talking = self.uno.has_unsent or self.uno.now_ms - self._traffic_at_ms < QUIET_MS
+        return talking or self._heartbeat is not None
+
+    def _send(self, data: bytes) -> None:
+        self.uno.write(data)
+        self._traffic_at_ms = self.uno.now_ms
+
+    def _keep_move_alive(self) -> None:
+        due = self.uno.now_ms - self._heartbeat_at_ms >= HEARTBEAT_MS
+        host_is_there = self._host_silent_ms <= SILENCE_MS
+        if self._heartbeat and due and host_is_there and self._host_is_between_frames:
+            self._heartbeat_at_ms = self.uno.now_ms
+            self._send(self._heartbeat.framed())
+
+    def _note_request(self, request: Request) -> None:
+        if request.kind not in (Ask.ACT, Ask.RESET):
+            return
+        running = self._heartbeat or request
+        if (request.token, request.number) == (running.token, running.number):
+            self._host_silent_ms = 0.0
+            if request.kind == Ask.RESET and request.argument and request != self._command:
+                self._on_placed()
+            self._command = request
+
+    def _note_replies(self, data: bytes) -> None:
+        self._traffic_at_ms = self.uno.now_ms
+        for payload in self._from_chip.feed(data):
+            if not isinstance(payload, Junk) and (reply := Reply.parse(payload)):
+                self._note_reply(reply)
+
+    def _note_reply(self, reply: Reply) -> None:
+        if reply.kind == Answer.BUSY:
+            # A board knows a repeat by its token and number alone.
+            self._heartbeat = Request(Ask.ACT, reply.token, reply.number)
+            self._heartbeat_at_ms = self.uno.now_ms
+        elif reply.kind == Answer.RESULT or (
+            reply.kind in (Answer.STATUS, Answer.STRANGER)
+            and Status.unpack(reply.body).state != State.MOVING
+        ):
+            self._heartbeat = None
+
+
+def build_plant(
+    settings: WorldSettings, seed: int, on_performed: Callable[[str], None], robot_id: str = ""
+) -> Plant:
+    """The robot for a world, with its sketch on its chip."""
+    if not isinstance(settings, GripperSettings | MazeSettings):
+        raise BadInput(
+            f"No sketch is a {settings.describe().name}: there is one for the gripper and one for "
+            "mazes. Leave out --firmware."
+        )
+    toolchain.require(toolchain.TO_EMULATE, "Without --firmware, none of it is needed.")
+    sketch = Sketch.find(settings.kind).with_id(robot_id)
+    if isinstance(settings, GripperSettings):
+        return GripperPlant(settings, seed, on_performed, sketch)
+    return MazePlant(settings, seed, on_performed, sketch)
+
+
+def firmware_board(
+    settings: WorldSettings,
+    seed: int = 0,
+    on_performed: Callable[[str], None] = lambda action: None,
+    robot_id: str = "",
+) -> FirmwareBoard:
+    plant = build_plant(settings, seed, on_performed, robot_id)
+    return FirmwareBoard(plant.uno, plant.place_at_start)
