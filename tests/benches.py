@@ -1,0 +1,86 @@
+"""Virtual robots for the link's tests: on a simulated clock, or on a real pty or socket."""
+
+import random
+import threading
+from collections import Counter
+from contextlib import closing, contextmanager
+
+from drivers.contract import Attendant
+from drivers.link.bench import Bench
+from drivers.link.driver import SerialDriver
+from drivers.link.settings import LinkSettings
+from sim.board.cable import Cable
+from sim.board.faults import Faults
+from sim.board.serve import open_outlet, serve
+from sim.board.virtual import VirtualBoard
+from sim.gripper import GripperSettings
+
+GRIPPER = GripperSettings()
+
+
+class Operator(Attendant):
+    """Remembers everything, and does what is asked, unless away."""
+
+    def __init__(self, present=True):
+        self.present = present
+        self.faults = Counter()
+        self.details = []
+        self.texts = []
+        self.requests = []
+
+    def note_fault(self, kind, detail):
+        self.faults[kind] += 1
+        self.details.append(detail)
+
+    def note_text(self, text):
+        self.texts.append(text)
+
+    def ask(self, request):
+        self.requests.append(request)
+        if not self.present:
+            super().ask(request)
+
+
+class Lab:
+    """A virtual board, its cable and an operator, with a list of what the robot really did."""
+
+    def __init__(self, world=GRIPPER, seed=0, robot_id="", board=VirtualBoard, **rates):
+        self.faults = Faults(rates, seed)
+        self.performed = []
+        self.board = board(world, seed, self.performed.append, self.faults, robot_id)
+        self.cable = Cable(self.board, self.faults)
+        self.bench = Bench(self.cable, seed)
+        self.operator = Operator()
+
+    def driver(self, **settings):
+        link = LinkSettings(**settings)
+        return SerialDriver(self.bench.port, link, self.operator, computer=self.bench)
+
+    def homed_driver(self, **settings):
+        driver = self.driver(**settings)
+        driver.reset()
+        return driver
+
+    @contextmanager
+    def served(self, link):
+        """Offer the robot in real time, and give the name of its port."""
+        done = threading.Event()
+        with closing(open_outlet(str(link))) as outlet:
+            server = threading.Thread(target=serve, args=(self.cable, outlet, done.is_set))
+            server.start()
+            try:
+                yield outlet.name
+            finally:
+                done.set()
+                server.join()
+
+
+def wander(driver, steps):
+    """All that a driver gives for a fixed sequence of random actions."""
+    choices = random.Random(0)
+    seen = [driver.reset()]
+    for _ in range(steps):
+        seen.append(outcome := driver.step(choices.randrange(len(driver.description.actions))))
+        if outcome.terminated or outcome.truncated:
+            seen.append(driver.reset())
+    return seen

@@ -1,0 +1,59 @@
+import math
+import random
+from contextlib import suppress
+from dataclasses import replace
+
+import pytest
+
+from firmware_protocol.description import Description, Sensor
+from firmware_protocol.errors import BadInput
+from firmware_protocol.messages import Malformed, Result, Status
+from firmware_protocol.pages import Nameplate, read_pages, write_pages
+
+SENSORS = (Sensor("angle", "continuous", -0.5, 90.0, "°"), Sensor("wall", "discrete", 0, 1))
+ARM = Description("arm", SENSORS, ("up", "down"), "0043", 800, False, True, False)
+
+
+def test_a_nameplate_survives_the_wire():
+    nameplate = Nameplate(ARM, 30_000)
+    assert read_pages(write_pages(nameplate).__getitem__) == nameplate
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({"name": "é" * 17}, "longer than 32 bytes"),
+        ({"sensors": tuple(Sensor(f"s{i}", "discrete", 0, 1) for i in range(33))}, "32 sensors"),
+        ({"sensors": (Sensor("open", "continuous", 0, math.inf),)}, "finite range"),
+        ({"longest_action_ms": 0}, "must take 1 to"),
+    ],
+)
+def test_a_robot_past_the_limits_is_refused(change, complaint):
+    with pytest.raises(BadInput, match=complaint):
+        write_pages(Nameplate(replace(ARM, **change), 1000))
+
+
+def test_mangled_pages_are_refused_or_make_a_valid_robot():
+    luck, refused = random.Random(2), 0
+    for _ in range(3000):
+        pages = [bytearray(page) for page in write_pages(Nameplate(ARM, 1000))]
+        page = luck.choice(pages)
+        at = luck.randrange(len(page))
+        page[at : at + luck.randrange(3)] = luck.randbytes(luck.randrange(3))
+        try:
+            nameplate = read_pages([*map(bytes, pages), *[b""] * 512].__getitem__)
+        except Malformed:
+            refused += 1
+        else:
+            assert write_pages(nameplate)
+    assert refused > 1000
+
+
+@pytest.mark.parametrize("message", [Status, Result])
+def test_random_bodies_are_understood_or_malformed(message):
+    luck, understood = random.Random(3), 0
+    for _ in range(5000):
+        with suppress(Malformed):
+            message.unpack(bytes(luck.choices([0, 1, 1, 2, 255], k=luck.randrange(19))))
+            understood += 1
+    assert 0 < understood < 5000
