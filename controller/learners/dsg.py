@@ -9,7 +9,7 @@ import math
 from pydantic import Field
 
 from controller.learners.base import Learner, Transition
-from controller.learners.features import FeatureSettings, multiply
+from controller.learners.features import FeatureSettings
 from firmware_protocol.description import Description, Readings
 from sim.dice import Dice
 
@@ -55,14 +55,12 @@ class Dsg(Learner):
     def observe(self, transition: Transition) -> None:
         self.analyse(transition.readings)
         trace, beta = self.trace, self.beta
-        indices, x = self.features.indices, self.features.values
         for i in range(len(trace)):
             trace[i] *= beta
         for k in range(len(self.p)):
-            p, first = self.p[k], k * self.features.size
+            p = self.p[k]
             slope = 2.0 * ((1.0 if k == transition.action else 0.0) - p) * p * (1.0 - p)
-            for j in range(len(indices)):
-                trace[first + indices[j]] += slope * x[j]
+            self.features.add(trace, k, slope)
         if transition.reward != 0.0:
             self.reinforce(transition.reward)
 
@@ -87,7 +85,6 @@ class Dsg(Learner):
                 fresh = True
         if fresh:
             self.features.encode(readings)
-            p = self.p
-            multiply(self.weights, self.features, p)
-            for k in range(len(p)):
-                p[k] = 1.0 / (1.0 + math.exp(-max(p[k], _LEAST_ACTIVATION)))
+            for k in range(len(self.p)):
+                activation = self.features.dot(self.weights, k)
+                self.p[k] = 1.0 / (1.0 + math.exp(-max(activation, _LEAST_ACTIVATION)))

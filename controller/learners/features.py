@@ -1,4 +1,4 @@
-"""Kimura's state analysers: readings in, a sparse feature vector out.
+"""Kimura's state analysers: readings in, a feature vector x out.
 
 Like the learners that use them, their methods keep to the subset described in `sim.world`.
 """
@@ -19,13 +19,21 @@ _MOST_LATTICE_SENSORS = 3
 
 
 class Features(Protocol):
-    """After `encode`, feature `indices[j]` is `values[j]`, and the rest of `size` are 0."""
+    """A vector x of `size` features. A matrix is a flat list, with a row of that size an action."""
 
     size: int
-    indices: list[int]
-    values: list[float]
 
-    def encode(self, readings: Readings) -> None: ...
+    def encode(self, readings: Readings) -> None:
+        """Set x."""
+
+    def dot(self, matrix: list[float], row: int) -> float:
+        """matrix[row] . x"""
+
+    def add(self, matrix: list[float], row: int, amount: float) -> None:
+        """matrix[row] += amount x"""
+
+    def squared_norm(self) -> float:
+        """x . x"""
 
 
 class FeatureSettings(Settings):
@@ -59,16 +67,6 @@ class FeatureSettings(Settings):
         return OneHot(robot) if kind == "table" else Raw(robot)
 
 
-def multiply(weights: list[float], features: Features, products: list[float]) -> None:
-    """products = W x, where W has a row of `features.size` weights for each product."""
-    indices, values = features.indices, features.values
-    for row in range(len(products)):
-        first, total = row * features.size, 0.0
-        for j in range(len(indices)):
-            total += weights[first + indices[j]] * values[j]
-        products[row] = total
-
-
 def _levels(robot: Description) -> list[int]:
     return [int(sensor.high - sensor.low) + 1 for sensor in robot.sensors]
 
@@ -77,17 +75,26 @@ class OneHot:
     """One feature for each combination of discrete readings, so the weights are a table."""
 
     def __init__(self, robot: Description) -> None:
-        self.lows = [sensor.low for sensor in robot.sensors]
-        self.levels = _levels(robot)
-        self.size = math.prod(self.levels)
-        self.indices = [0]
-        self.values = [1.0]
+        levels = _levels(robot)
+        self.lows = [float(sensor.low) for sensor in robot.sensors]
+        self.strides = [float(math.prod(levels[axis + 1 :])) for axis in range(len(levels))]
+        self.size = math.prod(levels)
+        self.hot = 0
 
     def encode(self, readings: Readings) -> None:
-        index = 0
+        index = 0.0
         for axis in range(len(readings)):
-            index = index * self.levels[axis] + int(readings[axis] - self.lows[axis])
-        self.indices[0] = index
+            index += (readings[axis] - self.lows[axis]) * self.strides[axis]
+        self.hot = int(index)
+
+    def dot(self, matrix: list[float], row: int) -> float:
+        return matrix[row * self.size + self.hot]
+
+    def add(self, matrix: list[float], row: int, amount: float) -> None:
+        matrix[row * self.size + self.hot] += amount
+
+    def squared_norm(self) -> float:
+        return 1.0
 
 
 class Scale:
@@ -109,12 +116,27 @@ class Raw:
     def __init__(self, robot: Description) -> None:
         self.scale = Scale(robot)
         self.size = len(robot.sensors) + 1
-        self.indices = list(range(self.size))
-        self.values = [1.0] * self.size
+        self.x = [1.0] * self.size
 
     def encode(self, readings: Readings) -> None:
         for axis in range(len(readings)):
-            self.values[axis] = 2.0 * self.scale.apply(axis, readings[axis]) - 0.5
+            self.x[axis] = 2.0 * self.scale.apply(axis, readings[axis]) - 0.5
+
+    def dot(self, matrix: list[float], row: int) -> float:
+        place, total = row * len(self.x), 0.0
+        for value in self.x:
+            total += matrix[place] * value
+            place += 1
+        return total
+
+    def add(self, matrix: list[float], row: int, amount: float) -> None:
+        place = row * len(self.x)
+        for value in self.x:
+            matrix[place] += amount * value
+            place += 1
+
+    def squared_norm(self) -> float:
+        return self.dot(self.x, 0)
 
 
 class Lattice:
@@ -125,12 +147,11 @@ class Lattice:
         self.ticks = [tick / (side - 1) for tick in range(side)]
         self.size: int = side ** len(robot.sensors)
         self.distances = [0.0] * self.size
-        self.indices = [0] * min(active_units, self.size)
-        self.values = [1.0] * len(self.indices)
+        self.nearest = [0] * min(active_units, self.size)
 
     def encode(self, readings: Readings) -> None:
         self.measure_distances(readings)
-        distances, nearest = self.distances, self.indices
+        distances, nearest = self.distances, self.nearest
         last = len(nearest) - 1
         farthest = math.inf
         for unit in range(len(distances)):
@@ -143,6 +164,20 @@ class Lattice:
                 nearest[place] = unit
                 if unit >= last:
                     farthest = distances[nearest[last]]
+
+    def dot(self, matrix: list[float], row: int) -> float:
+        first, total = row * self.size, 0.0
+        for unit in self.nearest:
+            total += matrix[first + unit]
+        return total
+
+    def add(self, matrix: list[float], row: int, amount: float) -> None:
+        first = row * self.size
+        for unit in self.nearest:
+            matrix[first + unit] += amount
+
+    def squared_norm(self) -> float:
+        return float(len(self.nearest))
 
     def measure_distances(self, readings: Readings) -> None:
         """Squared distances to all units, built up an axis at a time from the last."""

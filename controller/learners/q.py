@@ -1,9 +1,11 @@
 """One-step Q-learning, the baseline of both papers: a table, or linear in Kimura's features."""
 
+import math
+
 from pydantic import Field
 
 from controller.learners.base import Learner, Transition
-from controller.learners.features import FeatureSettings, multiply
+from controller.learners.features import FeatureSettings
 from firmware_protocol.description import Description, Readings
 from sim.dice import Dice
 
@@ -53,24 +55,19 @@ class Q(Learner):
         target = transition.reward
         if not transition.terminated:
             target += self.discount * self.evaluate(transition.next_readings)
-        self.evaluate(transition.readings)
-        indices, x = self.features.indices, self.features.values
-        squared_norm = 0.0
-        for value in x:
-            squared_norm += value * value
+        self.features.encode(transition.readings)
+        error = target - self.features.dot(self.weights, transition.action)
         # With many features a larger rate would overshoot the target and diverge.
+        squared_norm = self.features.squared_norm()
         rate = self.rate if self.rate * squared_norm <= 1.0 else 1.0 / squared_norm
-        change = rate * (target - self.q[transition.action])
-        first = transition.action * self.features.size
-        for j in range(len(indices)):
-            self.weights[first + indices[j]] += change * x[j]
+        self.features.add(self.weights, transition.action, rate * error)
 
     def evaluate(self, readings: Readings) -> float:
         """Set the features and `q` for these readings, and return the highest value."""
         self.features.encode(readings)
-        multiply(self.weights, self.features, self.q)
-        best = self.q[0]
-        for value in self.q:
+        best = -math.inf
+        for action in range(len(self.q)):
+            self.q[action] = value = self.features.dot(self.weights, action)
             if value > best:
                 best = value
         return best

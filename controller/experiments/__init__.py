@@ -1,0 +1,1 @@
+"""Many simulated trials at once: comparisons, sweeps and the papers' experiments."""

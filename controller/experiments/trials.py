@@ -1,0 +1,58 @@
+"""What a worker does: learn a task from scratch for some seeds, compiled where that pays."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from controller.config import Config
+from controller.learners.catalogue import choose_learner
+from controller.learners.dsg import Dsg
+from controller.learners.q import Q
+from controller.learners.uniform import Uniform
+from controller.loop import drive
+from controller.robots import open_simulator
+from controller.runs.session import explained
+from controller.steps import Tally
+from drivers.simulator import SimulatorDriver
+from sim.chain import Chain
+from sim.gripper import Gripper
+from sim.maze.world import LocatedMaze, Maze
+
+# These very classes. A subclass may use any Python that it likes, so it runs as it is.
+_COMPILABLE = {Chain, Gripper, Maze, LocatedMaze, Dsg, Q, Uniform}
+
+# A job that would take longer than this in plain Python is worth a compiler's second or two.
+_PLAIN_SECONDS = 3.0
+_STEPS_BETWEEN_CLOCKS = 16
+
+_compiled_pairs: set[tuple[type, type]] = set()
+
+
+def run_trials(config: Config, seeds: Sequence[int], trials_in_job: int) -> list[Tally]:
+    """Each seed's trial, exactly as `train` would run it."""
+    with explained():
+        patience = _PLAIN_SECONDS / trials_in_job
+        return [_run(config.model_copy(update={"seed": seed}), patience) for seed in seeds]
+
+
+def _run(config: Config, patience: float) -> Tally:
+    """Run plain, but start again compiled once a trial overruns its share of the plain time."""
+    budget = config.budget(physical=False)
+    with open_simulator(config) as driver:
+        recipe = choose_learner(config, driver.description)
+        world = driver.world if isinstance(driver, SimulatorDriver) else None
+        pair = (type(world), recipe.kind)
+        if world is not None and pair in _compiled_pairs:
+            from controller.experiments.compiled import run_compiled
+
+            return run_compiled(world, recipe.build(config.seed), budget)
+
+        tally, learner = Tally(), recipe.build(config.seed)
+        deadline = time.thread_time() + (patience if _COMPILABLE.issuperset(pair) else math.inf)
+        for step in drive(driver, learner, budget, tally):
+            if step.number % _STEPS_BETWEEN_CLOCKS == 0 and time.thread_time() > deadline:
+                break
+        else:
+            return tally
+    _compiled_pairs.add(pair)
+    return _run(config, patience)

@@ -1,0 +1,1 @@
+"""Showing results: plots, and one self-contained HTML page about a run."""

@@ -1,0 +1,74 @@
+"""A maze as a picture, one unit to a cell."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.image import imsave
+
+from controller.report.markup import Markup, data_address, svg, tag
+from sim.maze.layout import SOLID, Cell, Layout
+
+# The walls are a bitmap, which stays small for a maze of any size.
+_PIXELS = 720
+_FEWEST_PIXELS_A_CELL = 4
+_WALL_SHARE = 16
+_FLOOR, _WALL = (247, 248, 251), (59, 66, 82)
+
+_LONGEST_ROUTE = 5_000
+_MOST_MARKS = 600
+
+
+def centre(layout: Layout, cell: Cell) -> tuple[float, float]:
+    return cell[0] + 0.5, layout.height - cell[1] - 0.5
+
+
+def maze_picture(layout: Layout, route: Sequence[Cell], *on_top: str) -> Markup:
+    walls = data_address("image/png", _walls(layout))
+    points = " ".join("{:g},{:g}".format(*centre(layout, cell)) for cell in route[:_LONGEST_ROUTE])
+    picture = svg(
+        layout.width,
+        layout.height,
+        "A maze, with the route from S to G",
+        tag("image", href=walls, width=layout.width, height=layout.height),
+        tag("polyline", points=points, class_="route"),
+        _mark(layout, layout.start, "S", "start"),
+        *(_mark(layout, goal, "G", "goal") for goal in layout.goals[:_MOST_MARKS]),
+        *on_top,
+    )
+    return tag("div", picture, class_="maze")
+
+
+def percept_numbers(layout: Layout) -> list[Markup]:
+    """Cells that look alike to a robot that senses only walls get the same number."""
+    if len(layout.walls) > _MOST_MARKS:
+        return []
+    numbers: dict[int, int] = {}
+    labels = []
+    for cell in layout.distances():
+        number = numbers.setdefault(layout.walls[layout.index(cell)], len(numbers) + 1)
+        x, y = centre(layout, cell)
+        labels.append(tag("text", str(number), x=x - 0.42, y=y - 0.24, class_="percept"))
+    return labels
+
+
+def _mark(layout: Layout, cell: Cell, letter: str, kind: str) -> Markup:
+    x, y = centre(layout, cell)
+    return tag("g", tag("circle", cx=x, cy=y, r=0.3), tag("text", letter, x=x, y=y), class_=kind)
+
+
+def _walls(layout: Layout) -> bytes:
+    side = max(_FEWEST_PIXELS_A_CELL, _PIXELS // max(layout.width, layout.height))
+    thickness = max(1, side // _WALL_SHARE)
+    stamps = np.zeros((SOLID + 1, side, side), np.uint8)  # A cell's picture for each set of walls.
+    for bits, stamp in enumerate(stamps):
+        for direction in range(4):
+            if bits >> direction & 1:
+                np.rot90(stamp, direction)[:thickness] = 1
+    stamps[SOLID] = 1
+    cells = stamps[np.reshape(layout.walls, (layout.height, layout.width))[::-1]]
+    bitmap = cells.swapaxes(1, 2).reshape(layout.height * side, layout.width * side)
+    content = io.BytesIO()
+    colours = np.array([_FLOOR, _WALL], np.uint8)
+    imsave(content, colours[bitmap], format="png")
+    return content.getvalue()

@@ -1,0 +1,134 @@
+"""The report: one HTML page that needs no network and runs no script."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from importlib import resources
+from pathlib import Path
+
+import yaml
+
+from controller.journal import Journal
+from controller.report.animation import last_episode
+from controller.report.health import link_health
+from controller.report.learned import what_was_learned
+from controller.report.markup import Markup, cut, data_address, facts, note, table, tag
+from controller.report.plots import MOST_CURVES, draw, learning_panels
+from controller.report.story import Story, read_story
+from controller.runs.audience import Run
+from controller.runs.session import explained
+from firmware_protocol.errors import BadInput
+from sim.world import SECONDS_PER_STEP
+
+# Every report starts so, which is how an earlier one is told from a user's own page.
+OPENING = '<!DOCTYPE html><html lang="en"><meta name="generator" content="Tolman">'
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_LONGEST_CONFIG = 20_000
+
+
+def render_report(folders: Sequence[str | Path]) -> str:
+    """The page for one run, or for several with their curves side by side."""
+    folders = list(dict.fromkeys(map(Path, folders)))
+    if not 1 <= len(folders) <= MOST_CURVES:
+        raise BadInput(f"A report takes 1 to {MOST_CURVES} runs, not {len(folders)}.")
+    runs, articles = {}, []
+    for number, folder in enumerate(folders):
+        with Journal(folder) as journal, explained():
+            story = read_story(journal)
+            runs[str(folder)] = story.run
+            articles.append(_article(story, journal, f"run{number}"))
+    title = f"{len(runs)} runs" if len(runs) > 1 else _title(story.run)
+    if len(runs) > 1:
+        articles.insert(0, _overview(title, runs))
+    style = resources.files("controller.report").joinpath("style.css").read_text("utf-8")
+    parts = [
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{title} · Tolman"),
+        tag("style", Markup(style)),
+        tag("body", *articles),
+    ]
+    return f"{OPENING}{''.join(parts)}</html>\n"
+
+
+def _overview(title: str, runs: Mapping[str, Run]) -> Markup:
+    columns = ["Run", "Learner and robot", "Episodes", "Steps", "Late length", "Wasted steps"]
+    rows = [
+        [name, _title(run), *(_figures(run).get(column, "-") for column in columns[2:])]
+        for name, run in runs.items()
+    ]
+    return tag("article", tag("h1", title), tag("section", _curves(runs), table("", columns, rows)))
+
+
+def _article(story: Story, journal: Journal, name: str) -> Markup:
+    run = story.run
+    curves = _curves({run.config.learner.name: run})
+    learned = what_was_learned(story, journal)
+    return tag(
+        "article",
+        tag("h1", _title(run)),
+        tag("p", _subtitle(story, journal), class_="subtitle"),
+        facts(_figures(run)),
+        _section("Learning", tag("div", curves, last_episode(story, name), class_="columns")),
+        _section("What was learned", tag("div", *learned, class_="columns")) if learned else "",
+        _section("The link's health", *link_health(story, journal)),
+        _section("Settings", _settings(run)),
+    )
+
+
+def _section(title: str, *content: str) -> Markup:
+    return tag("section", tag("h2", title), *content)
+
+
+def _title(run: Run) -> str:
+    return f"{cut(run.config.learner.name)} on {run.robot.label}"
+
+
+def _subtitle(story: Story, journal: Journal) -> str:
+    run, last = story.run, journal.sessions[-1]
+    words = [
+        run.folder,
+        f"on {last.port or 'a robot'}" if story.physical else "simulated",
+        f"seed {run.config.seed}",
+        "finished" if run.budget.spent(run.tally) else "not finished: running, or stopped early",
+        f"Tolman {last.tolman_version}",
+    ]
+    if journal.header.rehearsed_in:
+        words.insert(2, f"warm start from {journal.header.rehearsed_in}")
+    return " · ".join(cut(str(word)) for word in words)
+
+
+def _figures(run: Run) -> dict[str, str]:
+    figures = {"Episodes": f"{run.tally.episodes:,}", "Steps": f"{run.steps:,}"}
+    if run.late_length is not None:
+        figures["Late length"] = f"{run.late_length:,.1f}"
+    if run.optimum is not None:
+        figures["Optimum"] = f"{round(run.optimum, 1):,g}"
+        figures["Wasted steps"] = f"{run.wasted_steps:z,.0f}"
+    figures["At a step a second"] = str(timedelta(seconds=run.steps * SECONDS_PER_STEP))
+    return figures
+
+
+def _curves(runs: Mapping[str, Run]) -> Markup:
+    if not any(run.tally.episodes for run in runs.values()):
+        return note("No episode has ended yet.")
+    pictures = [
+        tag("img", src=data_address("image/svg+xml", draw([panel], "svg")), alt=panel.title)
+        for panel in learning_panels({name: [run] for name, run in runs.items()})
+    ]
+    return tag("div", *pictures, class_="columns curves")
+
+
+class _Dumper(yaml.SafeDumper):
+    """Keeps a maze looking like one."""
+
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def _settings(run: Run) -> Markup:
+    config = run.config.model_dump(mode="json", exclude_none=True)
+    text = yaml.dump(config, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    shown = tag("pre", cut(text, _LONGEST_CONFIG))
+    return tag("details", tag("summary", "The resolved config"), shown)
