@@ -84,3 +84,9 @@ class Learner(ABC):
     def explain(self) -> list[Table | Map]:
         """What was learned, for the report."""
         return []
+
+
+def needs_discrete_sensors(robot: Description) -> str | None:
+    """The objection of any learner that tells states apart by equality."""
+    continuous = [sensor.name for sensor in robot.sensors if not sensor.discrete]
+    return f"needs discrete sensors, and {continuous[0]!r} is continuous" if continuous else None

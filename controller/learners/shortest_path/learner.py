@@ -6,7 +6,7 @@ import math
 
 from pydantic import Field
 
-from controller.learners.base import Learner, Map, Table, Transition
+from controller.learners.base import Learner, Map, Table, Transition, needs_discrete_sensors
 from controller.learners.shortest_path.memory import GOAL, Edge, LongTermMemory
 from controller.learners.shortest_path.percepts import Percept, Perception
 from firmware_protocol.description import Description, Readings
@@ -41,10 +41,7 @@ class ShortestPath(Learner):
 
     @classmethod
     def objection(cls, robot: Description, settings: ShortestPathSettings) -> str | None:
-        continuous = [sensor.name for sensor in robot.sensors if not sensor.discrete]
-        if continuous:
-            return f"needs discrete sensors, and {continuous[0]!r} is continuous"
-        return None
+        return needs_discrete_sensors(robot)
 
     def choose(self, readings: Readings, step: int) -> int:
         """Equation 4. An untried action weighs 1, as a reliability of 0 would."""
