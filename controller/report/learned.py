@@ -5,7 +5,7 @@ from controller.learners.base import Learner, Map, Table
 from controller.learners.catalogue import BUILT_IN
 from controller.loop import Budget, drive
 from controller.report.markup import Markup, cut, figure, note, table
-from controller.report.mazes import maze_picture, percept_numbers
+from controller.report.mazes import maze_picture, percept_labels
 from controller.report.policy import policy_maps, policy_table
 from controller.report.story import Story, cell_of
 from controller.runs.recall import recall
@@ -67,7 +67,9 @@ def _route(world: MazeSettings, learner: Learner, seed: int) -> Markup:
     route += [cell_of(maze) for _ in drive(driver, learner, budget, tally, learning=False)]
     result = "reaches the goal in" if tally.episodes else "has not reached the goal after"
     remark = f"Performing in the simulator, it {result} {tally.steps:,} steps."
-    numbers = percept_numbers(world.maze) if world.sensors == "walls" else []
-    if numbers:
-        remark += " Cells with the same number look alike to the robot."
-    return figure("The route it takes now", maze_picture(world.maze, route, *numbers), note(remark))
+    labels = percept_labels(world.maze) if world.sensors == "walls" else []
+    if labels:
+        remark += (
+            " Each cell shows all that it senses there: walls to the north, east, south, west."
+        )
+    return figure("The route it takes now", maze_picture(world.maze, route, *labels), note(remark))

@@ -12,11 +12,12 @@ from sim.maze.layout import SOLID, Cell, Layout
 # The walls are a bitmap, which stays small for a maze of any size.
 _PIXELS = 720
 _FEWEST_PIXELS_A_CELL = 4
-_WALL_SHARE = 16
+_WALL_SHARE = 20
 _FLOOR, _WALL = (247, 248, 251), (59, 66, 82)
 
 _LONGEST_ROUTE = 5_000
-_MOST_MARKS = 600
+_MOST_GOALS = 600
+_WIDEST_LABELLED = 13
 
 
 def centre(layout: Layout, cell: Cell) -> tuple[float, float]:
@@ -33,28 +34,27 @@ def maze_picture(layout: Layout, route: Sequence[Cell], *on_top: str) -> Markup:
         tag("image", href=walls, width=layout.width, height=layout.height),
         tag("polyline", points=points, class_="route"),
         _mark(layout, layout.start, "S", "start"),
-        *(_mark(layout, goal, "G", "goal") for goal in layout.goals[:_MOST_MARKS]),
+        *(_mark(layout, goal, "G", "goal") for goal in layout.goals[:_MOST_GOALS]),
         *on_top,
     )
     return tag("div", picture, class_="maze")
 
 
-def percept_numbers(layout: Layout) -> list[Markup]:
-    """Cells that look alike to a robot that senses only walls get the same number."""
-    if len(layout.walls) > _MOST_MARKS:
+def percept_labels(layout: Layout) -> list[Markup]:
+    """What a robot that senses only walls reads in each cell, if there is room to write it."""
+    if max(layout.width, layout.height) > _WIDEST_LABELLED:
         return []
-    numbers: dict[int, int] = {}
     labels = []
     for cell in layout.distances():
-        number = numbers.setdefault(layout.walls[layout.index(cell)], len(numbers) + 1)
+        north_first = f"{layout.walls[layout.index(cell)]:04b}"[::-1]
         x, y = centre(layout, cell)
-        labels.append(tag("text", str(number), x=x - 0.42, y=y - 0.24, class_="percept"))
+        labels.append(tag("text", north_first, x=x, y=y - 0.33, class_="percept"))
     return labels
 
 
 def _mark(layout: Layout, cell: Cell, letter: str, kind: str) -> Markup:
     x, y = centre(layout, cell)
-    return tag("g", tag("circle", cx=x, cy=y, r=0.3), tag("text", letter, x=x, y=y), class_=kind)
+    return tag("g", tag("circle", cx=x, cy=y, r=0.23), tag("text", letter, x=x, y=y), class_=kind)
 
 
 def _walls(layout: Layout) -> bytes:

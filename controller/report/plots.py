@@ -22,6 +22,7 @@ MOST_CURVES = len(COLOURS) * len(_DASHES)
 _INK, _FAINT = "#3b4252", "#e5e8ee"
 _PANEL_INCHES = (6.0, 3.6)
 _LONGEST_LABEL = 60
+_LOG_FROM = 10  # A narrower range reads better on a linear scale.
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A dollar sign in a label is only a dollar sign.
     "text.usetex": False,
@@ -101,7 +102,8 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         labels.append(f"optimum, {round(panel.optimum, 1):g}")
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    if panel.log and any(len(curve.x) for curve in panel.curves):
+    heights = [*(y for curve in panel.curves for y in curve.y), *filter(None, [panel.optimum])]
+    if panel.log and heights and max(heights) > _LOG_FROM * min(heights):
         axes.set_yscale("log")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))

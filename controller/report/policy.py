@@ -41,9 +41,12 @@ def policy_maps(story: Story, learner: Learner) -> Markup:
         tag("div", tag("h4", name), _map(robot, learner, visited, ranges))
         for name, visited in groups.items()
     ]
+    names = list(robot.actions)
+    if len(names) > len(COLOURS):
+        names[len(COLOURS) - 1 :] = ["any other"]
     keys = [
-        tag("span", tag("i", style=f"background:{colour}"), action)
-        for colour, action in zip(COLOURS, robot.actions, strict=False)
+        tag("span", tag("i", style=f"background:{colour}"), name)
+        for colour, name in zip(COLOURS, names, strict=False)
     ]
     explanation = (
         "Each square shows the action most often taken at the robot's latest reading there. "

@@ -12,7 +12,7 @@ from controller.report.plots import Panel
 TRIALS = 100
 EPISODES = 100
 
-HOLDS, TIE, FAILS = "holds", "a tie", "does not hold"
+HOLDS, SOMETIMES, TIE, FAILS = "holds", "in some trials", "a tie", "does not hold"
 
 
 class Claim(NamedTuple):

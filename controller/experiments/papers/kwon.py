@@ -8,6 +8,7 @@ from statistics import fmean, median
 import numpy as np
 
 from controller.experiments.papers.findings import (
+    SOMETIMES,
     Claim,
     Findings,
     experiment,
@@ -108,6 +109,8 @@ def _q_does_not_converge(q: Result, random: float) -> Claim:
 
 
 def _has_spikes(method: Result) -> Claim:
+    """The paper shows them in a single trial, and does not say that every trial has them."""
+
     def spikes(lengths: list[int]) -> bool:
         pairs = itertools.pairwise(lengths[_LOW_AFTER - 1 :])
         return any(length > _SPIKE_FACTOR * before for before, length in pairs)
@@ -117,7 +120,7 @@ def _has_spikes(method: Result) -> Claim:
         "M: some later episodes still take many steps",
         f"after episode {_LOW_AFTER}, {spiky:.0%} of trials have one that takes "
         f"over {_SPIKE_FACTOR} times as long as the one before",
-        verdict(spiky > _MOST),
+        SOMETIMES if 0 < spiky <= _MOST else verdict(spiky > _MOST),
     )
 
 
