@@ -120,7 +120,7 @@ def build_plant(
             "mazes. Leave out --firmware."
         )
     toolchain.require(toolchain.TO_EMULATE, "Without --firmware, none of it is needed.")
-    sketch = Sketch.find(settings.kind).with_id(robot_id)
+    sketch = Sketch.example(settings.kind).with_id(robot_id)
     if isinstance(settings, GripperSettings):
         return GripperPlant(settings, seed, on_performed, sketch)
     return MazePlant(settings, seed, on_performed, sketch)

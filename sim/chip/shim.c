@@ -8,6 +8,7 @@
 #include <avr_adc.h>
 #include <avr_extint.h>
 #include <avr_ioport.h>
+#include <avr_timer.h>
 #include <avr_uart.h>
 #include <sim_avr.h>
 
@@ -18,6 +19,7 @@ enum {
     SUPPLY_MV = 5000,
     CYCLES_PER_BURST = 1000, /* Between looks at the pins, unless the sketch writes to one. */
     SENT_CAPACITY = 4096,
+    PHASE_CORRECT_PWM = 1,
     SAMPLING = 1 << 20, /* A pseudo-pin that has an edge whenever the ADC starts a conversion. */
 };
 
@@ -99,6 +101,12 @@ static void listen(struct uno *uno, uint32_t module, int irq, avr_irq_notify_t l
     avr_irq_register_notify(source, listener, uno);
 }
 
+/* Arduino starts two timers in a mode that simavr lacks. They would then overflow at every count,
+ * and take nine tenths of the emulator's time. */
+static void add_arduino_pwm_mode(avr_timer_t *timer) {
+    timer->wgm_op[PHASE_CORRECT_PWM] = (avr_timer_wgm_t)AVR_TIMER_WGM_FCPWM8();
+}
+
 struct uno *uno_create(struct pins *pins) {
     avr_global_logger_set(skip_log);
     struct uno *uno = calloc(1, sizeof *uno);
@@ -110,8 +118,10 @@ struct uno *uno_create(struct pins *pins) {
     avr->vcc = avr->avcc = avr->aref = SUPPLY_MV;
     avr->sleep = skip_sleep;
 
-    for (avr_io_t *module = avr->io_port; module; module = module->next)
+    for (avr_io_t *module = avr->io_port; module; module = module->next) {
         if (strcmp(module->kind, "uart") == 0) uno->uart = (avr_uart_t *)module;
+        if (strcmp(module->kind, "timer") == 0) add_arduino_pwm_mode((avr_timer_t *)module);
+    }
     uno->uart->flags = 0; /* By default it echoes to the console, and naps when polled. */
     listen(uno, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_OUTPUT, keep_sent_byte);
     listen(uno, AVR_IOCTL_ADC_GETIRQ, ADC_IRQ_OUT_TRIGGER, note_sampling);

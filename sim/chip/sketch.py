@@ -1,5 +1,6 @@
 """Arduino sketches: finding them, changing their constants, and building them for the Uno."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,7 +24,7 @@ _SOURCE_SUFFIXES = (".ino", ".h", ".hpp", ".c", ".cpp", ".S")
 _CONSTANT = re.compile(r"^const \w+ (?P<name>\w+) = (?P<value>A[0-5]|[\d.e+-]+);", re.MULTILINE)
 _ID = re.compile(rf"[A-Za-z0-9._-]{{0,{MAX_TEXT_BYTES}}}")
 
-_BUILDER = (
+_BUILDER: tuple[str | Path, ...] = (
     *("arduino-builder", "-compile", "-fqbn", "arduino:avr:uno", "-warnings", "all"),
     *("-hardware", toolchain.ARDUINO_HARDWARE, "-hardware", toolchain.ARDUINO_BUILDER_HARDWARE),
     *("-tools", toolchain.AVR_PROGRAMS),
@@ -45,25 +46,35 @@ class Build(NamedTuple):
 class Sketch:
     """`files` is a whole Arduino sketchbook: the sketch's folder, and the library beside it."""
 
-    name: str
+    folder: Path
     files: dict[Path, bytes]
-    more_libraries: Path | None = None
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        library = _read_sources(LIBRARY, Path("libraries/Tolman"))
+        return cls(folder, _read_sources(folder, Path(folder.name)) | library)
+
+    @classmethod
+    def example(cls, name: str) -> Self:
+        return cls.read(LIBRARY / "examples" / name)
 
     @classmethod
     def find(cls, name_or_path: str) -> Self:
-        """One of EXAMPLES, or the user's own sketch folder or its .ino file."""
-        path = LIBRARY / "examples" / name_or_path if name_or_path in EXAMPLES else None
-        path = (path or Path(name_or_path)).resolve()
-        folder = path.parent if path.suffix == ".ino" and path.is_file() else path
-        if not (folder / f"{folder.name}.ino").is_file():
-            raise BadInput(
-                f"{name_or_path} is not a sketch. Name one of {', '.join(EXAMPLES)}, or a folder "
-                "that holds an .ino file of the folder's own name."
-            )
-        files = _read_sources(folder, Path(folder.name))
-        files |= _read_sources(LIBRARY, Path("libraries/Tolman"))
-        neighbours = folder.parent / "libraries"
-        return cls(folder.name, files, neighbours if neighbours.is_dir() else None)
+        """The user's own sketch folder or its .ino file, or else one of EXAMPLES."""
+        path = Path(os.path.realpath(name_or_path))
+        folder = path.parent if path.name == f"{path.parent.name}.ino" else path
+        if os.path.isfile(folder / f"{folder.name}.ino"):  # noqa: PTH113 - this one never raises
+            return cls.read(folder)
+        if name_or_path in EXAMPLES:
+            return cls.example(name_or_path)
+        raise BadInput(
+            f"{name_or_path} is not a sketch. Name one of {', '.join(EXAMPLES)}, or a folder "
+            "that holds an .ino file of the folder's own name."
+        )
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
 
     @property
     def main_file(self) -> Path:
@@ -105,18 +116,18 @@ class Sketch:
         self.write(sketchbook)
         products.mkdir()
         # The last folder wins, so this copy of the library, with its id, is the one that is used.
-        libraries = filter(None, [self.more_libraries, sketchbook / "libraries"])
         command = [*_BUILDER, "-build-path", products]
-        command += [word for folder in libraries for word in ("-libraries", folder)]
-        printed = toolchain.run_tool(
-            [*command, sketchbook / self.main_file], f"The sketch {self.name} does not build."
-        )
+        for libraries in (self.folder.parent / "libraries", sketchbook / "libraries"):
+            if libraries.is_dir():
+                command += ["-libraries", libraries]
+        failure = f"The sketch {self.name} does not build."
+        printed = toolchain.run_tool([*command, sketchbook / self.main_file], failure, sketchbook)
         sizes = toolchain.run_tool(
             ["avr-size", products / f"{self.name}.ino.elf"], "Cannot measure the sketch."
         )
         code, initialised, zeroed = map(int, sizes.splitlines()[1].split()[:3])
         warnings = [
-            line.removeprefix(f"{sketchbook}/")
+            line
             for line in printed.splitlines()
             if "warning" in line.lower() and not line.startswith(str(toolchain.ARDUINO_HARDWARE))
         ]
@@ -129,7 +140,7 @@ class Sketch:
         def build(scratch: Path) -> Path:
             return hex_to_binary(self.build(scratch).hex_file, scratch / "program.bin")
 
-        return cached(f"{self.name}.bin", (self, _BUILDER), build).read_bytes()
+        return cached(f"{self.name}.bin", (self.files, _BUILDER), build).read_bytes()
 
 
 def hex_to_binary(hex_file: Path, binary: Path) -> Path:

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from firmware_protocol.errors import RunFailed, printable
+from firmware_protocol.errors import RunFailed
 
 ARDUINO_HARDWARE = Path("/usr/share/arduino/hardware")
 ARDUINO_BUILDER_HARDWARE = Path("/usr/share/arduino-builder")
@@ -48,8 +48,11 @@ def require(needed: Packages, otherwise: str) -> None:
         )
 
 
-def run_tool(command: Sequence[str | Path], failure: str) -> str:
-    """All that a program printed. If it fails, that follows `failure` in the error."""
+def run_tool(command: Sequence[str | Path], failure: str, scratch: Path | None = None) -> str:
+    """All that a program printed. If it fails, that follows `failure` in the error.
+
+    Paths under `scratch` are shortened, since that folder is gone by the time they are read.
+    """
     try:
         finished = subprocess.run(
             command,
@@ -61,6 +64,7 @@ def run_tool(command: Sequence[str | Path], failure: str) -> str:
         )
     except subprocess.TimeoutExpired:
         raise RunFailed(f"{failure}\n{command[0]} took over {TOOL_TIMEOUT_S} s.") from None
+    printed = finished.stdout.replace(f"{scratch}/", "") if scratch else finished.stdout
     if finished.returncode:
-        raise RunFailed(f"{failure}\n{printable(finished.stdout.strip())}")
-    return finished.stdout
+        raise RunFailed(f"{failure}\n{printed.strip()}")
+    return printed

@@ -158,7 +158,7 @@ void keepMoving() {
 
     // A reset goes through these four in order, so the pusher runs only with the hand parked open.
     case RELEASE:
-      if (--ticksLeft) break;
+      if (ticksLeft--) break;
       if (digitalRead(GRIP_PIN) == LOW) Tolman.failed();
       else startSearch(PARK_HAND, HAND_DIR_PIN, true);
       break;
@@ -173,7 +173,7 @@ void keepMoving() {
       break;
 
     case SETTLE:
-      if (--ticksLeft) break;
+      if (ticksLeft--) break;
       rest();
       if (stored()) Tolman.ended(/* reward */ 1);
       else Tolman.done();

@@ -1,0 +1,87 @@
+"""`tolman flash`."""
+
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from controller.cli.options import Yes
+from controller.cli.terminal import confirm, say, warn
+from drivers import flashing
+from firmware_protocol.errors import BadInput
+from sim.chip import toolchain
+from sim.chip.sketch import ID_HEADER, Sketch
+
+RANDOM_ID_BYTES = 3
+
+
+def flash(
+    sketch: str,
+    /,
+    *,
+    port: str | None = None,
+    out: Path | None = None,
+    robot_id: Annotated[str | None, Parameter(name="--id")] = None,
+    yes: Yes = False,
+) -> None:
+    """Build a sketch and upload it to an Arduino Uno, or write it out for the Arduino IDE.
+
+    Parameters
+    ----------
+    sketch
+        minimal, gripper, maze, or the folder of your own sketch.
+    port
+        The board's serial port, such as /dev/ttyACM0.
+    out
+        Write the sketch and the library to this folder instead. That needs no toolchain.
+    robot_id
+        What tells this board from others of its kind. Without it, a new one is made up.
+    """
+    if robot_id is None:
+        robot_id = f"uno-{secrets.token_hex(RANDOM_ID_BYTES)}"
+    chosen = Sketch.find(sketch).with_id(robot_id)
+    if port is not None and out is None:
+        _upload(chosen, robot_id, port, yes)
+    elif out is not None and port is None:
+        _write_out(chosen, robot_id, out, yes)
+    else:
+        raise BadInput("Give either --port PORT to upload, or --out DIR for the Arduino IDE.")
+
+
+def _upload(sketch: Sketch, robot_id: str, port: str, yes: bool) -> None:
+    toolchain.require(toolchain.TO_UPLOAD, "Or use --out DIR, and upload with the Arduino IDE.")
+    flashing.check_port(port)
+    with tempfile.TemporaryDirectory(prefix="tolman-") as scratch:
+        build = sketch.build(Path(scratch))
+        for warning in build.warnings:
+            warn(warning)
+        say(
+            f"Built {sketch.folder}: {build.flash_bytes:,} bytes of flash, "
+            f"and {build.ram_bytes:,} of RAM before the stack."
+        )
+        confirm(
+            f"This replaces the program of {flashing.board_on(port)} with {sketch.name}, "
+            f"id {robot_id}. Switch the motors' supply off first.",
+            yes,
+        )
+        flashing.upload(build.hex_file, port)
+    say("Uploaded and verified. Test the stop before the motors, as docs/hardware.md shows.")
+
+
+def _write_out(sketch: Sketch, robot_id: str, folder: Path, yes: bool) -> None:
+    try:
+        edited = [
+            str(folder / path)
+            for path, content in sketch.files.items()
+            if path != ID_HEADER and (folder / path).exists()
+            if (folder / path).read_bytes() != content
+        ]
+        if edited:
+            confirm(f"This overwrites the changes in {', '.join(edited)}.", yes)
+        sketch.write(folder)
+    except OSError as error:
+        raise BadInput(f"Cannot write to {folder}: {error.strerror}. Give another --out.") from None
+    say(f"Wrote {folder / sketch.main_file} and the library, with id {robot_id}.")
+    say(f"In the Arduino IDE's preferences, make {folder} the sketchbook. Then open the sketch.")

@@ -1,0 +1,100 @@
+"""`tolman emulate --firmware`: learning through pyserial, and the board's two clocks."""
+
+import re
+import statistics
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from controller.cli import run
+from controller.learners.dsg import Dsg
+from controller.learners.shortest_path.learner import ShortestPath
+from controller.loop import Budget, run_trial
+from drivers.link.driver import SerialDriver
+from drivers.link.rig import Rig
+from drivers.link.settings import LinkSettings
+from firmware_protocol.messages import Ask, Result, Verdict
+from sim.chip import toolchain
+from tests.chips import ChipLab, perform
+
+
+@contextmanager
+def emulated(task, folder):
+    command = [sys.executable, "-m", "controller", "emulate", task, "--firmware", "--seed", "0"]
+    command += ["--link", folder / "robot", "--truth", folder / "truth"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as emulator:
+        try:
+            assert "is ready" in emulator.stdout.readline()
+            with SerialDriver(folder / "robot") as driver:
+                yield driver
+        finally:
+            emulator.terminate()
+
+
+# At random, an episode takes about 290 steps on the gripper and 200 in the M maze.
+@pytest.mark.firmware
+@pytest.mark.parametrize(
+    ("task", "learner", "episodes", "late_length"),
+    [("gripper", Dsg, 40, 60), ("m-maze", ShortestPath, 20, 30)],
+)
+def test_the_papers_learners_learn_on_the_compiled_sketches(
+    task, learner, episodes, late_length, tmp_path
+):
+    with emulated(task, tmp_path) as driver:
+        pupil = learner(driver.description, learner.Settings(), 0)
+        tally = run_trial(driver, pupil, Budget(steps=6000, episodes=episodes))
+    assert sum(tally.terminated) == episodes
+    assert statistics.mean(tally.lengths[-10:]) < late_length
+    assert len((tmp_path / "truth").read_text().splitlines()) == tally.steps
+
+
+@pytest.mark.firmware
+def test_a_move_takes_none_of_the_hosts_time_and_an_idle_chip_keeps_pace_with_it():
+    lab = ChipLab("m-maze")
+    driver, uno = lab.homed_driver(), lab.plant.uno
+    host_began, chip_began = lab.bench.now(), uno.now_ms
+    perform(driver, "north", "south")
+    assert (uno.now_ms - chip_began) / 1000 > 50 * (lab.bench.now() - host_began)
+
+    chip_began = uno.now_ms
+    lab.bench.sleep(5)
+    assert (uno.now_ms - chip_began) / 1000 == pytest.approx(5, rel=0.1)
+    assert lab.board.idle_seconds() > 0
+    assert not lab.operator.faults
+
+
+@pytest.mark.firmware
+def test_the_board_does_not_stand_in_for_a_host_that_has_gone():
+    lab = ChipLab("m-maze")
+    rig = Rig(lab.bench.port, LinkSettings(), lab.operator, lab.bench)
+    rig.make_ready()
+    for action in (0, 0, 0, 1):
+        rig.command(Ask.ACT, action)
+    long_way_home = rig.next_command(Ask.RESET)
+    lab.board.write(long_way_home.framed())
+    for _ in range(30):
+        lab.board.advance(0.05)
+    assert Result.unpack(rig.send(long_way_home).body).verdict == Verdict.HALTED
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["chain"], "No sketch is a chain"),
+        (["h-maze"], "no position sensor"),
+        (["m-maze", "--set", "world.random_start=true"], "one start"),
+        (["gripper", "--set", "world.stride=11"], "at most 10"),
+    ],
+)
+def test_what_no_sketch_can_be_is_refused(arguments, reason, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(toolchain, "missing_tools", lambda needed: [])
+    assert run(["emulate", *arguments, "--firmware", "--link", str(tmp_path / "robot")]) == 2
+    assert reason in capsys.readouterr().err
+
+
+def test_a_missing_toolchain_comes_with_its_install_command(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert run(["emulate", "gripper", "--firmware", "--link", str(tmp_path / "robot")]) == 1
+    assert re.search("sudo apt install .*arduino-builder", capsys.readouterr().err)

@@ -1,0 +1,71 @@
+"""What holds for every sketch: it builds cleanly, fits, and passes `tolman check`."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from controller.cli import run
+from drivers import conformance
+from drivers.link.rig import Rig
+from drivers.link.settings import LinkSettings
+from sim.chip.sketch import EXAMPLES, Sketch
+from sim.chip.uno import A0
+from tests.chips import ChipLab, perform, world
+
+pytestmark = pytest.mark.firmware
+
+UNO_FLASH_BYTES, UNO_RAM_BYTES = 32_256, 2048
+TASKS = ["minimal", "gripper", "m-maze"]
+DOCS = Path(__file__).parents[3] / "docs"
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_it_builds_with_no_warning_and_leaves_half_of_the_uno_free(name, tmp_path):
+    build = Sketch.example(name).build(tmp_path)
+    assert build.warnings == []
+    assert 0 < build.flash_bytes <= UNO_FLASH_BYTES / 2
+    assert 0 < build.ram_bytes <= UNO_RAM_BYTES / 2
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_check_passes_through_a_pty(task, tmp_path, capsys):
+    with ChipLab(task).served(tmp_path / "robot") as port:
+        assert run(["check", "--port", port, "--yes"]) == 0
+    assert "checks passed" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("task", ["gripper", "m-maze"])
+def test_at_the_chips_own_pace_no_check_is_skipped(task):
+    lab = ChipLab(task, same_clock=True)
+    rig = Rig(lab.bench.port, LinkSettings(), lab.operator, lab.bench)
+    assert [finding for finding in conformance.run_checks(rig) if finding.grade != "ok"] == []
+    assert lab.operator.requests == []
+
+
+@pytest.mark.parametrize("task", ["gripper", "m-maze"])
+def test_it_describes_itself_as_the_simulator_does(task):
+    robot, simulated = ChipLab(task).driver().description, world(task).describe()
+    assert robot == replace(simulated, longest_action_ms=robot.longest_action_ms)
+
+
+def test_the_slider_reaches_its_end_and_goes_back():
+    driver = ChipLab("minimal").homed_driver()
+    assert perform(driver, *5 * ["right"])[1:3] == (0, False)
+    assert perform(driver, "right")[1:3] == (1, True)
+    assert driver.reset()[0] <= 0.05
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_its_wiring_table_gives_every_pin(name):
+    section = (DOCS / "hardware.md").read_text().split(f"## The `{name}` sketch")[1]
+    rows = re.findall(r"^\| ([DA])(\d+) \| `(\w+)`", section.split("\n## ")[0], re.MULTILINE)
+    documented = {constant: int(pin) + A0 * (bank == "A") for bank, pin, constant in rows}
+    constants = Sketch.example(name).constants
+    assert documented == {key: pin for key, pin in constants.items() if key.endswith("_PIN")}
+
+
+def test_the_guide_shows_the_minimal_sketch_as_it_is():
+    sketch = Sketch.example("minimal")
+    assert sketch.files[sketch.main_file].decode() in (DOCS / "own-robot.md").read_text()
