@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from controller.calibration import calibrate as calibrate
     from controller.journal import Journal as Journal
     from controller.learners.base import Learner as Learner
     from controller.learners.base import Transition as Transition
@@ -20,6 +21,7 @@ _HOMES = {
     "Learner": "learners.base",
     "Run": "runs.audience",
     "Transition": "learners.base",
+    "calibrate": "calibration",
     "play": "runs.playing",
     "resume": "runs.resuming",
     "train": "runs.training",

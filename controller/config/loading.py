@@ -14,6 +14,8 @@ from sim.world import Settings
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).parents[2].glob("configs/*.yaml"))}
 
+YAML_SUFFIXES = (".yaml", ".yml")
+
 _SECTIONS: dict[str, type[Settings]] = {
     "robot": RobotHints,
     "learner": LearnerChoice,
@@ -66,7 +68,7 @@ def _read_task(task: str | Path | None) -> Document:
         raise BadInput(
             f"The task {name!r} is no preset, file or gym:ID. {suggest(path.name, PRESETS)}"
         )
-    if path.suffix.lower() not in (".yaml", ".yml"):
+    if path.suffix.lower() not in YAML_SUFFIXES:
         return Document(name, {"world": {"kind": "maze", "layout": read_maze_file(path)}})
     document = Document.read(path)
     if isinstance(learner := document.values.get("learner"), str):

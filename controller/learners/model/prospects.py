@@ -11,8 +11,9 @@ from controller.learners.model.shifts import UNGUESSED, Shift
 # The unknown is worth this many times the best seen: a detour of 40 steps at a discount of 0.99.
 _OPTIMISM = 1.5
 
-# A smaller chance of a new exit is no reason to try a pair again.
+# Chances of a new exit: below the first a pair is settled, above the second as good as unknown.
 _LEAST_NOVELTY = 0.02
+_PRESSING_NOVELTY = 0.1
 
 # Every pair keeps this much doubt over its tries, so that a robot with no way to any reward
 # goes back over what it has tried least.
@@ -63,7 +64,7 @@ class Prospects:
         # A pair that has only stayed put may have slipped, and costs one step to ask again.
         novelty = self.counts.novelty()
         maybe_slipped = (novelty > _LEAST_NOVELTY) & np.equal(self.counts.exits, 0)
-        wanted = self.unknown | decisive | maybe_slipped
+        wanted = self.unknown | decisive | maybe_slipped | (novelty > _PRESSING_NOVELTY)
 
         doubt = np.where(novelty > _LEAST_NOVELTY, novelty, _LASTING_DOUBT / (1 + self.tries))
         doubt[wanted] = 1.0

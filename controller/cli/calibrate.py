@@ -1,0 +1,24 @@
+"""`tolman calibrate`."""
+
+import shlex
+from pathlib import Path
+
+from controller import calibration
+from controller.cli.terminal import say
+
+
+def calibrate(run: Path, /, *, out: Path) -> None:
+    """Fit the simulator to a robot's run, and say how far to trust it.
+
+    Parameters
+    ----------
+    run
+        A run on a gripper or a maze robot. 500 steps of the learner 'random' are usually enough.
+    out
+        The task file to write, such as my-robot.yaml.
+    """
+    result = calibration.calibrate(run, out)
+    for key, value in result.fit.settings.items():
+        say(value if key == "layout" else f"{key}: {str(value).lower()}")
+    say("\n".join(["", *result.verdict(), ""]))
+    say(f"Wrote {out}. To rehearse in it: tolman train {shlex.quote(str(out))}")

@@ -1,0 +1,1 @@
+"""Fitting a world to the steps of a robot."""

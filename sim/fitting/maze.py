@@ -1,0 +1,183 @@
+"""A maze's walls, slip and sensor errors."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from firmware_protocol.description import Description
+from sim.fitting.evidence import Fidelity, Fit, Floats, Steps
+from sim.fitting.survey import Edge, edge, locate
+from sim.maze.files import MAX_SIDE, draw_maze
+from sim.maze.layout import DIRECTIONS, OFFSETS, Cell, Layout
+from sim.maze.world import MazeSettings
+
+# The task's own maze fills the gaps in the survey only if it agrees with this share of it.
+_AGREEMENT = 0.9
+
+# The least chance that a world gives any step, so that one impossible step cannot decide a score.
+_LEAST_CHANCE = 1e-4
+
+_SIDES = range(len(OFFSETS))
+
+
+@dataclass(frozen=True)
+class MazeFitter:
+    robot: Description
+    guess: MazeSettings | None
+
+    error_meaning = "mean surprise in bits"
+
+    @staticmethod
+    def suits(robot: Description) -> bool:
+        walls = [f"wall_{side}" for side in DIRECTIONS]
+        named = [sensor.name for sensor in robot.sensors] in (walls, ["x", "y", *walls])
+        from_zero = all(sensor.low == 0 and sensor.high < MAX_SIDE for sensor in robot.sensors)
+        return named and from_zero and robot.discrete and robot.actions == DIRECTIONS
+
+    def fit(self, steps: Steps) -> Fit:
+        robot, guess = self.robot, self.guess
+        path = locate(steps)
+        sightings = [(cells[1], steps.after[i, -4:]) for i, cells in enumerate(path)]
+        sightings += [(path[i][0], steps.before[i, -4:]) for i in np.flatnonzero(steps.first)]
+        votes: Counter[Edge] = Counter()
+        for cell, bits in sightings:
+            votes.update({edge(cell, side): 1 if bits[side] else -1 for side in _SIDES})
+        attempts = [
+            (edge(a, action), a != b) for (a, b), action in zip(path, steps.actions, strict=True)
+        ]
+        walls = {way: count > 0 for way, count in votes.items()}
+        walls |= {way: False for way, moved in attempts if moved}
+
+        starts = Counter(path[i][0] for i in np.flatnonzero(steps.first))
+        goals = {path[i][1] for i in np.flatnonzero(steps.terminated)}
+        located = len(robot.sensors) > len(OFFSETS)
+        size = (int(robot.sensors[0].high) + 1, int(robot.sensors[1].high) + 1) if located else None
+        layout, undetermined = _lay_out(walls, starts.most_common(1)[0][0], goals, size, guess)
+
+        slips = [not moved for way, moved in attempts if not walls[way]]
+        misread = [any(bits[s] != walls[edge(cell, s)] for s in _SIDES) for cell, bits in sightings]
+        if starts.total() == 1:
+            undetermined.append(
+                "random_start: there was only one episode, so the start is taken as fixed"
+            )
+        settings = {
+            "kind": "maze",
+            "sensors": "position" if located else "walls",
+            "slip": round(min(fmean(slips or [0]), 0.99), 3),
+            "noise": round(fmean(misread), 3),
+            "random_start": max(starts.values()) <= starts.total() / 2,
+            "layout": draw_maze(layout),
+        }
+        return Fit(settings, undetermined)
+
+    def fidelity(self, settings: dict[str, Any], steps: Steps, scored_from: int) -> Fidelity:
+        """A step is explained if it had a fair chance, given those before it."""
+        tracker, chances = _Tracker(MazeSettings.model_construct(**settings)), []
+        for index, action in enumerate(steps.actions):
+            if steps.first[index]:
+                tracker.restart()
+                tracker.sense(steps.before[index])
+            tracker.move(action)
+            chances.append(min(max(tracker.sense(steps.after[index]), _LEAST_CHANCE), 1.0))
+        scored = chances[scored_from:]
+        explained = fmean(chance > 10 * _LEAST_CHANCE for chance in scored)
+        return Fidelity(explained, round(fmean(math.log2(1 / chance) for chance in scored), 6))
+
+
+def _lay_out(
+    walls: dict[Edge, bool],
+    start: Cell,
+    goals: set[Cell],
+    size: tuple[int, int] | None,
+    guess: MazeSettings | None,
+) -> tuple[Layout, list[str]]:
+    """Complete a survey. Without a `size` from a position sensor, it floats and is framed here."""
+    surveyed = _floor(walls)
+    unseen = sum(any(edge(cell, side) not in walls for side in _SIDES) for cell in surveyed)
+    undetermined = []
+    assumed, assumed_goals = _assumed(guess, start if size is None else None)
+    agreement = fmean(assumed.get(way, True) == wall for way, wall in walls.items())
+    if agreement >= _AGREEMENT:
+        if not goals:
+            undetermined.append("the goal: it was never reached, so it stays where the task has it")
+        visited = {cell for cell in surveyed if all(edge(cell, s) in walls for s in _SIDES)}
+        goals = goals | (assumed_goals - visited if goals <= assumed_goals else set())
+        walls = assumed | walls
+    if unseen:
+        fate = "stays as the task has it" if agreement >= _AGREEMENT else "is taken as a dead end"
+        undetermined.append(
+            f"walls: {unseen} cells were seen but not entered; what lies there {fate}"
+        )
+
+    xs, ys = zip(*_floor(walls), start, strict=True)
+    west, south = (0, 0) if size else (min(xs), min(ys))
+    width, height = size or (max(xs) - west + 1, max(ys) - south + 1)
+
+    def blocked(x: int, y: int, side: int) -> bool:
+        inside = 0 <= x + OFFSETS[side][0] < width and 0 <= y + OFFSETS[side][1] < height
+        return not inside or walls.get(edge((x + west, y + south), side), True)
+
+    masks = (
+        sum(blocked(x, y, side) << side for side in _SIDES)
+        for y in range(height)
+        for x in range(width)
+    )
+    marks = [(x - west, y - south) for x, y in (start, *sorted(goals))]
+    return Layout(width, height, tuple(masks), marks[0], tuple(marks[1:])), undetermined
+
+
+def _floor(walls: dict[Edge, bool]) -> set[Cell]:
+    """The cells on either side of an opening."""
+    openings = [way for way, wall in walls.items() if not wall]
+    return {((x + side) // 2, (y + side) // 2) for x, y in openings for side in (0, 1)}
+
+
+def _assumed(guess: MazeSettings | None, start: Cell | None) -> tuple[dict[Edge, bool], set[Cell]]:
+    """The task's walls and goals, moved to put its start on `start` if that is given."""
+    if guess is None:
+        return {}, set()
+    maze = guess.maze
+    dx, dy = (start[0] - maze.start[0], start[1] - maze.start[1]) if start else (0, 0)
+    walls = {
+        edge((x + dx, y + dy), side): bool(maze.walls[maze.index((x, y))] >> side & 1)
+        for x, y in maze.distances()
+        for side in _SIDES
+    }
+    return walls, {(x + dx, y + dy) for x, y in maze.goals}
+
+
+class _Tracker:
+    """Follows a robot through a maze by Bayes' rule, over all the cells at once."""
+
+    def __init__(self, world: MazeSettings) -> None:
+        self.world = world
+        self.cells = np.arange(len(world.maze.walls))
+        self.bits = np.array(world.maze.walls)[:, None] >> np.arange(4) & 1
+        jumps = np.array([world.maze.index(offset) for offset in OFFSETS])
+        self.targets = self.cells[:, None] + jumps * (1 - self.bits)
+        self.anywhere = np.full(len(self.cells), 1 / len(self.cells))
+        self.belief: Floats = self.anywhere
+
+    def restart(self) -> None:
+        at_start = 1.0 * (self.cells == self.world.maze.index(self.world.maze.start))
+        self.belief = self.anywhere if self.world.random_start else at_start
+
+    def move(self, action: int) -> None:
+        moved = np.bincount(self.targets[:, action], self.belief, len(self.cells))
+        self.belief = self.world.slip * self.belief + (1 - self.world.slip) * moved
+
+    def sense(self, readings: Floats) -> float:
+        """Take in a reading, and return the chance that it had."""
+        by_wrong_bits = np.array([1 - self.world.noise, self.world.noise / 4, 0, 0, 0])
+        fits = by_wrong_bits[(self.bits != readings[-4:]).sum(axis=1)]
+        if len(readings) > 4:
+            fits *= self.cells == readings[0] + self.world.maze.width * readings[1]
+        chance = float(self.belief @ fits)
+        # After a step that this maze finds impossible, the robot is looked for afresh.
+        belief = (self.belief + _LEAST_CHANCE**2 * self.anywhere) * (fits + _LEAST_CHANCE**3)
+        self.belief = belief / belief.sum()
+        return chance
