@@ -53,12 +53,19 @@ def emulate(
     if not isinstance(config.world, WorldSettings):
         raise BadInput(f"Only a gripper, a chain or a maze can be emulated, and {task} is none.")
     faults = Faults(parse_rates(fault), config.seed)
+    if firmware and (unfit := [kind for kind in faults.rates if kind in MECHANISM_FAULTS]):
+        raise BadInput(
+            f"Real firmware decides for itself about {', '.join(unfit)}. "
+            "Leave out that fault, or --firmware."
+        )
+    robot_id = config.link.robot_id or ""
     with _truth_log(truth) as on_performed:
         board: Board
         if firmware:
-            board = _chip(config.world, config.seed, on_performed, faults)
+            from sim.chip.board import firmware_board
+
+            board = firmware_board(config.world, config.seed, on_performed, robot_id)
         else:
-            robot_id = config.link.robot_id or ""
             board = VirtualBoard(config.world, config.seed, on_performed, faults, robot_id)
         with closing(open_outlet(link)) as outlet:
             try:
@@ -68,19 +75,6 @@ def emulate(
                 if faults.injected:
                     counts = (f"{kind} {count:,}" for kind, count in faults.injected.most_common())
                     say(f"Faults injected: {', '.join(counts)}.")
-
-
-def _chip(
-    world: WorldSettings, seed: int, on_performed: Callable[[str], None], faults: Faults
-) -> Board:
-    if unfit := [kind for kind in faults.rates if kind in MECHANISM_FAULTS]:
-        raise BadInput(
-            f"Real firmware decides for itself about {', '.join(unfit)}. "
-            "Leave out that fault, or --firmware."
-        )
-    from sim.chip.board import firmware_board
-
-    return firmware_board(world, seed, on_performed)
 
 
 @contextmanager

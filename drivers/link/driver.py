@@ -174,7 +174,9 @@ class SerialDriver(Driver):
     def _why_a_stranger(self, status: Status) -> Exception:
         assert self._channel is not None
         assert self._connection is not None
-        self._latch = status.latch
+        if status.latch:
+            self._latch = status.latch
+            self._call_operator()
         # A board whose boot number repeats still forgets its connections.
         if status.boot != self._connection.boot or status.connections == 0:
             return LinkLost("reboot", "the board rebooted")

@@ -111,4 +111,4 @@ def _lost_on_error() -> Iterator[None]:
     except (serial.SerialTimeoutException, TimeoutError):
         raise LinkLost("stall", "the port would take no more bytes") from None
     except PORT_ERRORS as error:
-        raise LinkLost("unplug", f"the port went away ({error})") from None
+        raise LinkLost("unplug", "the port went away") from error

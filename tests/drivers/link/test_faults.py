@@ -181,6 +181,16 @@ def test_a_reboot_does_not_clear_an_emergency_stop():
     assert lab.board.device.moves == 0
 
 
+def test_a_stop_that_comes_with_a_reboot_is_raised_at_once():
+    lab = Lab()
+    driver = lab.homed_driver()
+    lab.operator.present = False
+    lab.board.stop_pressed = True
+    lab.cable.reboot()
+    with pytest.raises(RunFailed, match="emergency stop"):
+        driver.step(OPEN)
+
+
 def test_a_stop_from_before_is_put_to_whoever_attends_the_first_reset():
     lab = Lab()
     lab.cable.write(Request(Ask.EMERGENCY_STOP, 0).framed())

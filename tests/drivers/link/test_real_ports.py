@@ -11,6 +11,7 @@ from drivers.contract import StepLost
 from drivers.link import port as port_module
 from drivers.link.driver import SerialDriver
 from drivers.link.port import LinkLost, open_port
+from drivers.link.settings import LinkSettings
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.errors import BadInput, RunFailed
 from sim.board.cable import Moment
@@ -126,3 +127,12 @@ def test_a_forbidden_port_names_the_group_to_join(tmp_path, mocker):
     mocker.patch("serial.serial_for_url", side_effect=OSError(errno.EACCES, "denied"))
     with pytest.raises(BadInput, match=f"usermod -aG {device.group()}"):
         SerialDriver(device)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows who holds a port")
+def test_a_program_that_ignores_the_lock_is_named_when_nothing_answers(tmp_path):
+    with closing(open_outlet(str(tmp_path / "mute"))) as outlet:
+        monitor = os.open(outlet.name, os.O_RDONLY | os.O_NOCTTY)
+        with pytest.raises(RunFailed, match=rf"also open in .*process {os.getpid()}"):
+            SerialDriver(outlet.name, LinkSettings(connect_seconds=0.05))
+        os.close(monitor)
