@@ -1,0 +1,150 @@
+"""The mapper as a learner: it turns readings into sights, and directions into actions."""
+
+from collections import deque
+
+from pydantic import Field
+
+from controller.learners.base import Learner, Map, Table, Transition
+from controller.learners.mapper.atlas import Atlas
+from controller.learners.mapper.chart import Chart, Ground, Sight
+from controller.learners.mapper.grid import DIRECTIONS
+from controller.learners.mapper.journey import Journey
+from controller.learners.mapper.pictures import draw_map, tabulate_wiring
+from controller.learners.mapper.pilot import Pilot
+from controller.learners.mapper.senses import Senses, what_is_missing
+from controller.learners.mapper.wiring import WiringGuess
+from firmware_protocol.description import Description, Readings
+from sim import world
+from sim.dice import Dice
+
+_REPLAYED_STEPS = 80  # All that survives when the chart is thrown away.
+_PROBATION = 5  # For this many episodes, one contradiction discredits a whole rehearsal.
+
+# A robot that keeps coming back to one cell makes some of its moves at random.
+_VISITS_BEFORE_WANDERING = 12
+_WANDERING = 0.3
+
+
+class MapperSettings(world.Settings):
+    # How many moves from a known goal cell it looks for more of the goal.
+    goal_reach: int = Field(5, ge=0, le=1000)
+
+
+class Mapper(Learner):
+    """For four moves and four wall sensors, in any order, with or without a position."""
+
+    Settings = MapperSettings
+
+    def __init__(self, robot: Description, settings: MapperSettings, seed: int) -> None:
+        super().__init__(robot, settings, seed)
+        self.dice = Dice(seed, "mapper")
+        self.senses = Senses(robot)
+        self.wiring = WiringGuess(self.senses)
+        self.pilot = Pilot(self.senses.extent, settings.goal_reach)
+        self.atlas = Atlas(seed)
+        self.journey: Journey | None = None
+        self.performance: Journey | None = None
+        self.recent: deque[Transition | None] = deque(maxlen=_REPLAYED_STEPS)  # None ends episodes.
+        self.step_cost = 0.0
+        self.rehearsed = Chart()
+        self.probation = 0
+
+    @classmethod
+    def objection(cls, robot: Description, settings: MapperSettings) -> str | None:
+        return what_is_missing(robot)
+
+    def choose(self, readings: Readings, step: int) -> int:
+        experiment = None if self.atlas.chart.goals else self.wiring.experiment(readings)
+        if experiment is not None:
+            return experiment
+        return self._act(self.journey or self._set_out(readings), step, curious=True)
+
+    def observe(self, transition: Transition) -> None:
+        if not transition.terminated:
+            self.step_cost = max(self.step_cost, -transition.reward)
+        self.recent.append(transition)
+        wiring = self.wiring.best
+        self.wiring.learn(transition)
+        if self.wiring.best != wiring or self._discredits_the_chart(self._track(transition)):
+            self._start_afresh()
+        else:
+            self.atlas.work()
+
+    def end_episode(self) -> None:
+        self.performance = None
+        self.wiring.end_episode()
+        if self.journey:
+            self.recent.append(None)
+            self.probation = max(self.probation - 1, 0)
+            self._file()
+
+    def end_rehearsal(self) -> None:
+        self.end_episode()
+        self.recent.clear()
+        self.wiring.reopen()
+        self.rehearsed, self.probation = self.atlas.chart.copy(), _PROBATION
+
+    def perform(self, readings: Readings, step: int) -> int:
+        return self._act(self.performance or self._set_out(readings), step, curious=False)
+
+    def follow(self, transition: Transition) -> None:
+        self.performance = self._continued(self.performance, transition)
+
+    def explain(self) -> list[Table | Map]:
+        chart = self.atlas.chart
+        if self.journey and not chart.cells:
+            chart = Chart([self.journey.trail()])
+        maps = [draw_map(chart, self.senses.extent)] if chart.cells else []
+        return [*maps, tabulate_wiring(self.wiring.best, self.senses, self.robot.actions)]
+
+    def _act(self, journey: Journey, step: int, curious: bool) -> int:
+        options = self.pilot.directions(journey, self.atlas.cut_short, curious)
+        going_round = journey.visits[journey.tracker.leader.cell] > _VISITS_BEFORE_WANDERING
+        if going_round and self.dice.at(2 * step) < _WANDERING:
+            options = list(DIRECTIONS)
+        elif journey.pushes and journey.pushes[-1] in options:
+            options = journey.pushes[-1:]
+        direction = options[int(self.dice.at(2 * step + 1) * len(options))]
+        return self.wiring.best.directions.index(direction)
+
+    def _sight(self, readings: Readings, ground: Ground) -> Sight:
+        walls = self.wiring.best.walls(self.senses.bits(readings))
+        return Sight(walls, ground, self.senses.position(readings))
+
+    def _ground(self, transition: Transition) -> Ground:
+        """An ending is the goal if it pays, or if steps cost and it costs no more than one."""
+        if not transition.terminated:
+            return Ground.PLAIN
+        spares_costs = self.step_cost > 0 and -transition.reward <= self.step_cost
+        return Ground.GOAL if transition.reward > 0 or spares_costs else Ground.TRAP
+
+    def _set_out(self, readings: Readings) -> Journey:
+        return Journey(self.atlas.chart, self.atlas.faults, self._sight(readings, Ground.PLAIN))
+
+    def _continued(self, journey: Journey | None, transition: Transition) -> Journey:
+        journey = journey or self._set_out(transition.readings)
+        sight = self._sight(transition.next_readings, self._ground(transition))
+        journey.advance(self.wiring.best.directions[transition.action], sight)
+        return journey
+
+    def _track(self, transition: Transition) -> Journey:
+        self.journey = self._continued(self.journey, transition)
+        self.journey.count_faults()
+        return self.journey
+
+    def _file(self) -> None:
+        if self.journey:
+            self.atlas.file(self.journey)
+        self.journey = None
+
+    def _discredits_the_chart(self, journey: Journey) -> bool:
+        return journey.bewildered() or (self.probation > 0 and journey.contradicts(self.rehearsed))
+
+    def _start_afresh(self) -> None:
+        """Throw the chart away, and draw the latest steps again with the present wiring."""
+        self.atlas, self.journey, self.probation = Atlas(self.seed), None, 0
+        for transition in self.recent:
+            if transition:
+                self._track(transition)
+            else:
+                self._file()

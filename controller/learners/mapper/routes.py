@@ -1,0 +1,123 @@
+"""Searches over the maze as one guess believes it to be."""
+
+import heapq
+from collections.abc import Iterator, Mapping
+
+from controller.learners.mapper.chart import Chart, Ground
+from controller.learners.mapper.grid import (
+    DIRECTIONS,
+    HALF_STEPS,
+    STEPS,
+    Box,
+    Cell,
+    Edge,
+)
+
+# Costs are whole numbers, so that equal routes tie exactly.
+MOVE = 100_000
+
+
+class Belief:
+    """The chart with a guess's amendments. An edge is open unless there is evidence of a wall."""
+
+    def __init__(
+        self, chart: Chart, edges: Mapping[Edge, int] = {}, cells: Mapping[Cell, Ground] = {}
+    ) -> None:
+        self.edges = {**chart.edges, **edges}
+        self.cells = {**chart.cells, **cells}
+
+    def blocked(self, cell: Cell, direction: int) -> bool:
+        return self.edges.get(cell + HALF_STEPS[direction], 0) > 0
+
+    def exits(self, cell: Cell) -> list[Cell]:
+        edges = self.edges
+        return [cell + 2 * half for half in HALF_STEPS if edges.get(cell + half, 0) <= 0]
+
+    def goals(self) -> list[Cell]:
+        return [cell for cell, ground in self.cells.items() if ground is Ground.GOAL]
+
+    def possible_goals(self, reach: int) -> set[Cell]:
+        """The unvisited cells over which the goal may extend."""
+        thin_walls = any(
+            self.blocked(cell, d) and cell + STEPS[d] in self.cells
+            for cell in self.cells
+            for d in DIRECTIONS[:2]
+        )
+        found: set[Cell] = set()
+        ring = set(self.goals())
+        for _ in range(reach):
+            ring = {
+                cell + STEPS[d]
+                for cell in ring
+                for d in DIRECTIONS
+                if thin_walls or not self.blocked(cell, d)
+            }
+            ring = {cell for cell in ring if cell not in self.cells and cell not in found}
+            found |= ring
+        return found
+
+    def spread(self, origin: Cell) -> Iterator[tuple[int, Cell, int]]:
+        """The cells in reach over visited ground, nearest first: distance, cell and first moves.
+
+        The first moves are a mask of the directions that begin a shortest way there.
+        """
+        reached = {origin}
+        ring = {origin + STEPS[d]: 1 << d for d in DIRECTIONS if not self.blocked(origin, d)}
+        distance = 1
+        while ring:
+            reached.update(ring)
+            next_ring: dict[Cell, int] = {}
+            for cell, first_moves in ring.items():
+                yield distance, cell, first_moves
+                if self.cells.get(cell) is Ground.PLAIN:
+                    for neighbour in self.exits(cell):
+                        if neighbour not in reached:
+                            next_ring[neighbour] = next_ring.get(neighbour, 0) | first_moves
+            ring, distance = next_ring, distance + 1
+
+
+class Flood:
+    """The cost of the way to the goal from each cell, worked out only as far as it is asked for.
+
+    Entering an unvisited cell costs `risk` more than a move. With no risk given, it is forbidden.
+    """
+
+    def __init__(
+        self, belief: Belief, risk: int | None = None, reach: int = 0, extent: Box | None = None
+    ) -> None:
+        self.belief = belief
+        self.risk = risk
+        self.costs: dict[Cell, int] = {}
+        self.queue = [(0, goal) for goal in belief.goals()]
+        self.closed = {cell for cell, ground in belief.cells.items() if ground is Ground.TRAP}
+        if self.queue and risk is not None:
+            box = Box.around(belief.cells, margin=1)
+            box = box.within(extent) if extent else box
+            self.closed.update(box.rim())
+            self.queue += [(risk, c) for c in belief.possible_goals(reach) if box.holds(c)]
+        heapq.heapify(self.queue)
+
+    def cost(self, cell: Cell) -> int | None:
+        """None if there is no way."""
+        costs, queue, visited = self.costs, self.queue, self.belief.cells
+        while cell not in costs and queue:
+            cost, nearest = heapq.heappop(queue)
+            if nearest in costs:
+                continue
+            costs[nearest] = cost
+            for neighbour in self.belief.exits(nearest):
+                if neighbour in costs or neighbour in self.closed:
+                    continue
+                if neighbour in visited:
+                    heapq.heappush(queue, (cost + MOVE, neighbour))
+                elif self.risk is not None:
+                    heapq.heappush(queue, (cost + MOVE + self.risk, neighbour))
+        return costs.get(cell)
+
+    def route(self, start: Cell) -> list[Cell]:
+        """The cells of a cheapest way, which are none if there is no way."""
+        route = [] if self.cost(start) is None else [start]
+        while route and self.costs[route[-1]] >= MOVE:
+            nearer = self.costs.keys() & self.belief.exits(route[-1])
+            route.append(min(nearer, key=self.costs.__getitem__))
+        return route

@@ -1,0 +1,255 @@
+"""Where the robot is, and what it has seen on the way, as a beam of weighted guesses.
+
+A guess holds a cell, the moves that led there, and its own amendments to the chart. Each push
+splits it into "moved" and "stayed"; guesses that then agree are pooled, and unlikely ones dropped.
+A robot that senses its position has one guess.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple, TypeAlias
+
+from controller.learners.mapper.chart import CERTAIN, Chart, Ground, Sight, with_sighting
+from controller.learners.mapper.grid import (
+    HALF_STEPS,
+    MAX_SPAN,
+    STEPS,
+    Cell,
+    Edge,
+    cell_at,
+    opposite,
+    sides,
+)
+
+# A linked list, latest move first, so that guesses share their common past.
+Moves: TypeAlias = "tuple[int, Moves] | None"
+
+# A robot that is off the chart maps its surroundings far away, in each phase of the lanes.
+ELSEWHERE = tuple(cell_at(x, 2 * MAX_SPAN + y) for x in (0, 1) for y in (0, 1))
+_CHART_ENDS = cell_at(0, MAX_SPAN + MAX_SPAN // 2)
+
+_NEGLIGIBLE = 1e-4  # Of the leader's weight.
+_MOST_GUESSES = 500
+_MOST_AMENDING_GUESSES = 24
+
+_CHANGE = 0.002  # The chance that the chart is wrong where it is certain.
+_NEW_ENDING = 0.02  # The chance that an unvisited cell ends the episode.
+_SAME_LOOK = 0.4  # The chance that an unvisited cell looks like the one before it.
+_SKIP = 0.02  # The chance that a slip once drew a corridor too long.
+_LONGEST_SKIP = 2
+_RARE_SLIP = 0.005
+
+
+@dataclass
+class Faults:
+    """How often the robot has slipped and misread a wall, as far as can be told."""
+
+    slips: int = 0
+    free_pushes: int = 0
+    misreadings: int = 0
+    checked_readings: int = 0
+
+    @property
+    def slip(self) -> float:
+        return (self.slips + 0.3) / (self.free_pushes + 10)
+
+    @property
+    def slippery(self) -> bool:
+        return self.slips > _RARE_SLIP * self.free_pushes
+
+    @property
+    def misreading(self) -> float:
+        return min((self.misreadings + 1) / (self.checked_readings + 100) + _CHANGE, 0.25)
+
+
+class Guess(NamedTuple):
+    weight: float
+    cell: Cell
+    moves: Moves
+    edges: Mapping[Edge, int]
+    cells: Mapping[Cell, Ground]
+    lanes: list[int]
+    news: int = 0  # A hash of the amendments that matter to a route; 0 if there are none.
+    relocated: bool = False
+
+    @property
+    def lost(self) -> bool:
+        return self.cell > _CHART_ENDS
+
+    def path(self) -> list[int]:
+        """Its moves, earliest first."""
+        moves, link = [], self.moves
+        while link:
+            move, link = link
+            moves.append(move)
+        return moves[::-1]
+
+
+class _Branch(NamedTuple):
+    weight: float
+    parent: Guess
+    move: int | None  # None for a guess that has only just been placed.
+
+
+class Tracker:
+    def __init__(self, chart: Chart, faults: Faults) -> None:
+        self.chart = chart
+        self.faults = faults
+        self.guesses: list[Guess] = []
+        self.last_walls: int | None = None
+        self._refresh_chances()
+
+    @property
+    def leader(self) -> Guess:
+        return self.guesses[0]
+
+    def evidence(self, guess: Guess, edge: Edge) -> int | None:
+        return guess.edges.get(edge, self.chart.edges.get(edge))
+
+    def ground(self, guess: Guess, cell: Cell) -> Ground | None:
+        return guess.cells.get(cell) or self.chart.cells.get(cell)
+
+    def place(self, weights: Mapping[Cell, float], sight: Sight) -> None:
+        """Add guesses that the robot is in these cells. Those already held weigh 1 together."""
+        moves = self.leader.moves if self.guesses else None
+        fresh = (
+            Guess(weight, cell, moves, {}, {}, self.chart.lanes, 0, bool(self.guesses))
+            for cell, weight in weights.items()
+        )
+        branches = [
+            _Branch(guess.weight * self._fit(guess, guess.cell, sight, False), guess, None)
+            for guess in fresh
+        ]
+        share = sum(weights.values()) / sum(branch.weight for branch in branches)
+        placed = [
+            guess._replace(weight=guess.weight * share) for guess in self._grow(branches, sight)
+        ]
+        self._keep(self.guesses + placed)
+        self.last_walls = sight.walls
+
+    def advance(self, push: int, sight: Sight, backwards: bool = False) -> float:
+        """Follow one step, or undo one, and give the chance that it had of turning out so."""
+        self._refresh_chances()
+        same_look = sight.walls == self.last_walls
+        heading = opposite(push) if backwards else push
+        branches = [
+            _Branch(
+                guess.weight * chance * self._fit(guess, guess.cell + move, sight, same_look),
+                guess,
+                move,
+            )
+            for guess in self.guesses
+            for move, chance in self._outcomes(guess, push, heading, sight)
+        ]
+        self._keep(self._grow(branches, sight))
+        self.last_walls = sight.walls
+        return sum(branch.weight for branch in branches)
+
+    def _refresh_chances(self) -> None:
+        """Tabulate by an edge's evidence. Negative evidence indexes from the end."""
+        self.slip, self.slippery = self.faults.slip, self.faults.slippery
+        error = self.faults.misreading
+        levels = [*range(CERTAIN + 1), *range(-CERTAIN, 0)]
+        odds = [((1 - error) / error) ** level for level in levels]
+        self.chance_of_wall = [min(max(o / (1 + o), _CHANGE), 1 - _CHANGE) for o in odds]
+        reads_wall = [p * (1 - error) + (1 - p) * error for p in self.chance_of_wall]
+        self.chance_of_reading = ([1 - p for p in reads_wall], reads_wall)
+
+    def _outcomes(
+        self, guess: Guess, push: int, heading: int, sight: Sight
+    ) -> Iterator[tuple[int, float]]:
+        """Each move that the push may have made, with its chance."""
+        if sight.position is not None:
+            yield sight.position - guess.cell, 1.0
+            return
+        blocked = self.chance_of_wall[self.evidence(guess, guess.cell + HALF_STEPS[push]) or 0]
+        yield 0, blocked + (1 - blocked) * self.slip
+        ahead = self.evidence(guess, guess.cell + HALF_STEPS[heading]) or 0
+        moves = (1 - self.chance_of_wall[ahead]) * (1 - self.slip)
+        yield STEPS[heading], moves
+        if self.slippery and ahead < 0:
+            for skipped in range(1, _LONGEST_SKIP + 1):
+                if not self._may_be_a_copy(guess, guess.cell + skipped * STEPS[heading], heading):
+                    break
+                yield (skipped + 1) * STEPS[heading], moves * _SKIP / skipped
+
+    def _may_be_a_copy(self, guess: Guess, cell: Cell, heading: int) -> bool:
+        """An unnoticed slip draws a cell twice in a row."""
+        if (self.evidence(guess, cell + HALF_STEPS[heading]) or 0) >= 0:
+            return False
+        look = self._look(guess, cell)
+        step = STEPS[heading]
+        return look == self._look(guess, cell - step) or look == self._look(guess, cell + step)
+
+    def _look(self, guess: Guess, cell: Cell) -> list[bool]:
+        return [(self.evidence(guess, edge) or 0) < 0 for edge, _ in sides(cell)]
+
+    def _fit(self, guess: Guess, cell: Cell, sight: Sight, same_look: bool) -> float:
+        """The chance of this sight in that cell."""
+        seen = unseen = 1.0
+        for direction, (edge, lane) in enumerate(sides(cell)):
+            wall = sight.walls >> direction & 1
+            evidence = self.evidence(guess, edge)
+            if evidence is None:
+                alike, unlike = guess.lanes[2 * lane + wall], guess.lanes[2 * lane + 1 - wall]
+                unseen *= (alike + 0.5) / (alike + unlike + 1)
+            else:
+                seen *= self.chance_of_reading[wall][evidence]
+        ground = self.ground(guess, cell)
+        if ground is not None:
+            return seen * (1.0 if ground is sight.ground else _CHANGE)
+        unseen = _SAME_LOOK * same_look + (1 - _SAME_LOOK) * unseen
+        return seen * unseen * (1.0 if sight.ground is Ground.PLAIN else _NEW_ENDING)
+
+    def _grow(self, branches: list[_Branch], sight: Sight) -> list[Guess]:
+        branches.sort(key=attrgetter("weight"), reverse=True)
+        least = _NEGLIGIBLE * branches[0].weight
+        grown, amending = [], 0
+        for branch in branches[:_MOST_GUESSES]:
+            if branch.weight < least:
+                break
+            if not branch.parent.news or amending < 2 * _MOST_AMENDING_GUESSES:
+                grown.append(self._amended(branch, sight))
+                amending += branch.parent.news != 0
+        return grown
+
+    def _amended(self, branch: _Branch, sight: Sight) -> Guess:
+        weight, parent, move = branch
+        _, cell, moves, edges, cells, lanes, news, relocated = parent
+        if move is not None:
+            cell, moves = cell + move, (move, moves)
+        amendments = {}
+        for direction, (edge, lane) in enumerate(sides(cell)):
+            wall = sight.walls >> direction & 1
+            old = self.evidence(parent, edge)
+            new = with_sighting(old or 0, wall)
+            if new != old:
+                amendments[edge] = new
+            if old is None:
+                lanes = lanes.copy()
+                lanes[2 * lane + wall] += 1
+            if (new > 0) != ((old or 0) > 0):
+                news ^= hash((edge,))
+        if amendments:
+            edges = {**edges, **amendments}
+        if self.ground(parent, cell) is not sight.ground:
+            cells = {**cells, cell: sight.ground}
+            news ^= hash((cell, sight.ground is Ground.PLAIN))
+        return Guess(weight, cell, moves, edges, cells, lanes, news, relocated)
+
+    def _keep(self, guesses: Iterable[Guess]) -> None:
+        """Pool the guesses that agree, keep the likeliest, and scale their weights to sum to 1."""
+        likeliest: dict[tuple[Cell, int], Guess] = {}
+        weights: dict[tuple[Cell, int], float] = {}
+        for guess in sorted(guesses, key=attrgetter("weight"), reverse=True):
+            key = guess.cell, guess.news
+            likeliest.setdefault(key, guess)
+            weights[key] = weights.get(key, 0.0) + guess.weight
+        total = sum(weights.values())
+        self.guesses, amending = [], 0
+        for key in sorted(weights, key=weights.__getitem__, reverse=True):
+            guess = likeliest[key]
+            amending += guess.news != 0
+            if not guess.news or amending <= _MOST_AMENDING_GUESSES:
+                self.guesses.append(Guess(weights[key] / total, *guess[1:]))

@@ -1,0 +1,140 @@
+"""Which way each action moves the robot, and which sensor faces which way.
+
+Every possible wiring runs a small hidden Markov model, whose state is the look of the robot's
+cell: its four walls. A blocked push leaves the look as it was, and a move leaves the way back open.
+"""
+
+from itertools import permutations, product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from controller.learners.base import Transition
+from controller.learners.mapper.grid import DIRECTIONS, STEPS, opposite
+from controller.learners.mapper.senses import Senses
+from firmware_protocol.description import Readings
+from sim.maze.layout import SOLID
+
+Chances = NDArray[np.float64]
+
+# Rough chances, which only have to rank the wirings.
+_SLIP = 0.05
+_MISREADING = 0.01
+_MIXED_POLARITY = 0.001  # That the sensors disagree on which reading means a wall.
+_MOST_SAME_LOOK = 0.9
+_INEXPLICABLE = 1e-4
+_RETURN = 8.0  # How much likelier the last look but one is after a move has been undone.
+
+_LEAD = 1.6  # How much likelier a rival must be to take over.
+_SETTLED = 0.95
+_BEYOND_DOUBT = 1 - 1e-9
+_SUCCESS = 10.0  # How much likelier the wiring in use becomes by ending an episode.
+_STEPS_PER_EXPERIMENT = 25
+
+# Without a position, turning or mirroring the map changes nothing: only opposites matter.
+_PAIRINGS = ((0, 1, 2, 3), (0, 2, 1, 3), (0, 1, 3, 2))
+_LOOKS = np.arange(SOLID + 1)
+_BLOCKED = np.array([_LOOKS >> direction & 1 for direction in DIRECTIONS])
+_BACK_OPEN = 1 - _BLOCKED[[opposite(direction) for direction in DIRECTIONS]]
+# The chance of each look read, by the true look.
+_READ_AS = _MISREADING ** _BLOCKED.sum(axis=0)[_LOOKS[:, None] ^ _LOOKS]
+
+
+class Wiring(NamedTuple):
+    directions: tuple[int, ...]  # By action.
+    facing: tuple[int, ...]  # By direction: the wall bit that looks that way.
+    inverted: int  # The wall bits that read low at a wall.
+
+    def walls(self, bits: int) -> int:
+        """The walls as in `Layout.walls`: a bit for each direction."""
+        return sum(((bits ^ self.inverted) >> self.facing[d] & 1) << d for d in DIRECTIONS)
+
+
+class WiringGuess:
+    """The likeliest wiring so far. Arrays are indexed by motors, then sensors, then look."""
+
+    def __init__(self, senses: Senses) -> None:
+        self.senses = senses
+        orders = list(permutations(DIRECTIONS))
+        self.motors = np.array(orders if senses.axes else _PAIRINGS)
+        self.sensors = list(product(orders, range(SOLID + 1)))
+        facing, inverted = (np.array(column) for column in zip(*self.sensors, strict=True))
+        # What each pattern of bits means, by the sensors' wiring.
+        self.looks = sum(
+            ((_LOOKS[:, None] ^ inverted) >> facing[:, d] & 1) << d for d in DIRECTIONS
+        )
+        prior = np.where((inverted == 0) | (inverted == SOLID), 1.0, _MIXED_POLARITY)
+        self.prior = np.tile(prior / prior.sum() / len(self.motors), (len(self.motors), 1))
+        self.chances = self.prior
+        self.chosen = (0, 0)
+        self.tried = np.zeros((len(_LOOKS), len(DIRECTIONS)), dtype=int)
+        self.belief: Chances | None = None
+        self.previous: Transition | None = None
+        self.unchanged_for = 0
+
+    @property
+    def best(self) -> Wiring:
+        motors, sensors = self.chosen
+        return Wiring(tuple(self.motors[motors].tolist()), *self.sensors[sensors])
+
+    def learn(self, transition: Transition) -> None:
+        if self.chances[self.chosen] > _BEYOND_DOUBT:
+            return
+        belief = self._read(transition.readings) if self.belief is None else self.belief
+        belief = belief @ self._changes(transition)[self.motors[:, transition.action]]
+        belief *= self._read(transition.next_readings)
+        fits = belief.sum(axis=-1)
+        self.belief = belief / fits[..., None]
+        chances = self.chances * fits * self._returns(transition)
+        chances[self.chosen] *= _SUCCESS if transition.terminated else 1.0
+        self.chances = chances / chances.sum() + _INEXPLICABLE**5
+        if self.chances.max() > _LEAD * self.chances[self.chosen]:
+            self.chosen = divmod(int(self.chances.argmax()), len(self.sensors))
+        unchanged = transition.readings == transition.next_readings
+        self.unchanged_for = self.unchanged_for + 1 if unchanged else 0
+        self.tried[self.senses.bits(transition.readings), transition.action] += 1
+        self.previous = transition
+
+    def end_episode(self) -> None:
+        self.belief, self.previous, self.unchanged_for = None, None, 0
+
+    def reopen(self) -> None:
+        """Allow that the robot is now wired otherwise."""
+        self.chances = _SETTLED * self.chances + (1 - _SETTLED) * self.prior
+
+    def experiment(self, readings: Readings) -> int | None:
+        """An action seldom tried at such readings, if the wiring has long been in doubt."""
+        tried = self.tried[self.senses.bits(readings)]
+        due = tried.min() < self.tried.sum() // _STEPS_PER_EXPERIMENT
+        return int(tried.argmin()) if due and self.chances[self.chosen] < _SETTLED else None
+
+    def _read(self, readings: Readings) -> Chances:
+        """The chance of these readings, by sensors and look. No robot is walled in."""
+        chances: Chances = _READ_AS[self.looks[self.senses.bits(readings)]] * (_LOOKS != SOLID)
+        return chances
+
+    def _changes(self, transition: Transition) -> Chances:
+        """The chance of each look after a push, by its direction and the look before."""
+        # The longer nothing changes, the likelier a long corridor, so that it is walked to its end.
+        keeps = min((self.unchanged_for + 1) / (self.unchanged_for + 2), _MOST_SAME_LOOK)
+        same, back_open = np.eye(len(_LOOKS)), _BACK_OPEN[:, None, :]
+        after_move = back_open * (keeps * same + (1 - keeps) / back_open.sum(axis=-1)[..., None])
+        after_move /= after_move.sum(axis=-1, keepdims=True)
+        moves = (1 - _BLOCKED[..., None]) * (1 - _SLIP)
+        moved, stayed = moves * after_move, (1 - moves) * same
+        start = self.senses.position(transition.readings)
+        end = self.senses.position(transition.next_readings)
+        if start is not None and end is not None:
+            moved *= (np.array(STEPS) == end - start)[:, None, None]
+            stayed *= start == end
+        changes: Chances = moved + stayed + _INEXPLICABLE
+        return changes
+
+    def _returns(self, transition: Transition) -> Chances:
+        """By motors: a push that undoes the last move should bring the old readings back."""
+        before, after, previous = transition.readings, transition.next_readings, self.previous
+        if previous is None or before in (previous.readings, after):
+            return np.ones(1)
+        undoes = (self.motors[:, previous.action] - self.motors[:, transition.action]) % 4 == 2
+        return np.where(undoes, _RETURN if after == previous.readings else 1 / _RETURN, 1)[:, None]
