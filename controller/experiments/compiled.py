@@ -95,7 +95,7 @@ def run_compiled(world: World, learner: Learner, budget: Budget) -> Tally:
 
 @functools.cache
 def _compile(record_type: Any, sensors: int) -> Any:
-    readings = numba.typeof((0.0,) * sensors)
+    readings = numba.types.UniTuple(numba.float64, sensors)  # type: ignore[no-untyped-call]
     # In compiled code `on_wire` leaves a float32, which a learner must not calculate with.
     widened = {"readings": readings, "after": readings}
     function: Any = numba.njit(Trial.advance, error_model="numpy", locals=widened)

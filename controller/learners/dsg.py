@@ -54,13 +54,13 @@ class Dsg(Learner):
 
     def observe(self, transition: Transition) -> None:
         self.analyse(transition.readings)
-        trace, beta = self.trace, self.beta
+        trace, beta, features = self.trace, self.beta, self.features
         for i in range(len(trace)):
             trace[i] *= beta
         for k in range(len(self.p)):
             p = self.p[k]
             slope = 2.0 * ((1.0 if k == transition.action else 0.0) - p) * p * (1.0 - p)
-            self.features.add(trace, k, slope)
+            features.add(trace, k, slope)
         if transition.reward != 0.0:
             self.reinforce(transition.reward)
 
@@ -84,7 +84,8 @@ class Dsg(Learner):
                 self.analysed[axis] = readings[axis]
                 fresh = True
         if fresh:
-            self.features.encode(readings)
-            for k in range(len(self.p)):
-                activation = self.features.dot(self.weights, k)
-                self.p[k] = 1.0 / (1.0 + math.exp(-max(activation, _LEAST_ACTIVATION)))
+            features, p = self.features, self.p
+            features.encode(readings)
+            for k in range(len(p)):
+                activation = features.dot(self.weights, k)
+                p[k] = 1.0 / (1.0 + math.exp(-max(activation, _LEAST_ACTIVATION)))

@@ -35,7 +35,7 @@ def what_was_learned(story: Story, journal: Journal) -> list[Markup]:
             learner = recall(journal)
             explanations = [_render(each) for each in learner.explain()[:_MOST_EXPLANATIONS]]
             learner.end_episode()
-            return [*_behaviour(story, learner), *explanations]
+            return [*_behaviour(story, learner, bool(explanations)), *explanations]
     except TolmanError as error:  # Another release's settings, say. The rest is still worth seeing.
         return [note(f"What was learned cannot be shown: {cut(str(error))}")]
 
@@ -46,14 +46,14 @@ def _render(explanation: Table | Map) -> Markup:
     return figure(explanation.title, maze_picture(explanation.layout, explanation.route))
 
 
-def _behaviour(story: Story, learner: Learner) -> list[Markup]:
+def _behaviour(story: Story, learner: Learner, explains_itself: bool) -> list[Markup]:
     robot = story.run.robot
     if isinstance(story.world, MazeSettings):
         return [_route(story.world, learner, story.run.config.seed)]
     if not story.recent or not robot.senses_state:
         return []
     if robot.discrete or len(robot.sensors) == 1:
-        return [policy_table(story, learner)]
+        return [] if explains_itself else [policy_table(story, learner)]
     return [policy_maps(story, learner)]
 
 

@@ -14,6 +14,8 @@ import pytest
 from controller import Audience, Journal, train
 from controller.cli import run
 from controller.config import load_config
+from controller.learners.base import Map, Table
+from controller.learners.uniform import Uniform
 from controller.report.page import render_report
 from controller.report.story import MOST_FRAMES, cell_of, read_story
 from drivers.contract import StepLost
@@ -85,6 +87,16 @@ def test_a_page_shows_the_run_and_needs_nothing_else(task, learner, shown):
     assert f"name: {learner}" in page.text
     assert all(address.startswith("data:") for address in page.addresses)
     assert ("optimum" in "".join(page.plots()[0].itertext())) == (done.optimum is not None)
+
+
+def test_a_learners_maps_and_tables_are_shown_within_bounds(monkeypatch):
+    layout = load_config("m-maze").world.maze
+    explanations = [Map(HOSTILE, layout, [(1, 1), (1, 2)]), Table("Many", ["n"], [["x"]] * 1200)]
+    monkeypatch.setattr(Uniform, "explain", lambda self: explanations)
+    page = Page(train("chain", learner="random", max_steps=1).folder)
+    assert HOSTILE in page.text
+    assert 'points="1.5,4.5 1.5,3.5"' in page.source
+    assert "And 1,000 more." in page.text
 
 
 def test_a_robots_text_stays_text_and_its_faults_are_counted():
