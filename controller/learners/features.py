@@ -147,11 +147,11 @@ class Lattice:
         self.ticks = [tick / (side - 1) for tick in range(side)]
         self.size: int = side ** len(robot.sensors)
         self.distances = [0.0] * self.size
-        self.nearest = [0] * min(active_units, self.size)
+        self.indices = [0] * min(active_units, self.size)  # The nearest units, nearest first.
 
     def encode(self, readings: Readings) -> None:
         self.measure_distances(readings)
-        distances, nearest = self.distances, self.nearest
+        distances, nearest = self.distances, self.indices
         last = len(nearest) - 1
         farthest = math.inf
         for unit in range(len(distances)):
@@ -167,17 +167,17 @@ class Lattice:
 
     def dot(self, matrix: list[float], row: int) -> float:
         first, total = row * self.size, 0.0
-        for unit in self.nearest:
+        for unit in self.indices:
             total += matrix[first + unit]
         return total
 
     def add(self, matrix: list[float], row: int, amount: float) -> None:
         first = row * self.size
-        for unit in self.nearest:
+        for unit in self.indices:
             matrix[first + unit] += amount
 
     def squared_norm(self) -> float:
-        return float(len(self.nearest))
+        return float(len(self.indices))
 
     def measure_distances(self, readings: Readings) -> None:
         """Squared distances to all units, built up an axis at a time from the last."""
