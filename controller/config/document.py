@@ -38,7 +38,9 @@ class Document:
     @classmethod
     def read(cls, path: Path) -> "Document":
         document = cls(str(path))
-        values = document._parse(read_limited(path, MAX_FILE_BYTES), (), origin=None)
+        # YAML refuses a tab even at the end of a line, where nobody can see it.
+        lines = (line.rstrip(b" \t") for line in read_limited(path, MAX_FILE_BYTES).splitlines())
+        values = document._parse(b"\n".join(lines), (), origin=None)
         if not isinstance(values, dict):
             raise BadInput(
                 f"{path} holds no settings. It should start with a key such as 'world:'."

@@ -29,18 +29,22 @@ def _typed(value: Any) -> Any:
         return [_typed(item) for item in value]
     if isinstance(value, dict):
         return {key: _typed(item) for key, item in value.items()}
-    if isinstance(value, Unquoted):
-        if value.lower() in ("true", "yes", "false", "no"):
-            return value.lower() in ("true", "yes")
-        for number in (int, float):
-            with contextlib.suppress(ValueError):
-                return number(value)
-        return str(value)
-    return value
+    if isinstance(value, Unquoted) and value.lower() in ("true", "yes", "false", "no"):
+        return value.lower() in ("true", "yes")
+    return _number(value)
+
+
+def _number(value: Any) -> Any:
+    if not isinstance(value, Unquoted):
+        return value
+    for number in (int, float):
+        with contextlib.suppress(ValueError):
+            return number(value)
+    return str(value)
 
 
 # It may be written 1e6.
-Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_typed)]
+Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_number)]
 
 
 class GymSettings(Settings):

@@ -44,9 +44,9 @@ def parse_maze(text: str) -> Layout:
     lines = [(n, line.rstrip()) for n, line in enumerate(text.splitlines(), 1)]
     for first, (_, line) in enumerate(lines):
         if _ART_TOP.match(line) and "-" in line:
-            return _parse_art(_picture(lines[first:]))
+            return _parse_art(_picture(lines, first))
         if _GRID_TOP.match(line) and ("#" in line or "." in line):
-            return _parse_grid(_picture(lines[first:]))
+            return _parse_grid(_picture(lines, first))
         if _NUMBERS.match(line):
             return _parse_numbers(line for line in lines[first:] if line[1])
     raise MazeError("found no maze: expected a grid of # and . cells, wall art or a line a cell")
@@ -73,9 +73,11 @@ def draw_maze(
     return "\n".join([*lines, across(rows[0], "south")])
 
 
-def _picture(lines: list[_Line]) -> list[_Line]:
+def _picture(lines: list[_Line], first: int) -> list[_Line]:
     """The lines of a drawn maze, without blank lines or a common indent, all of one length."""
-    lines = [line for line in lines if line[1]]
+    if first and _is_misdrawn_row(lines[first - 1][1]):
+        raise MazeError(f"line {lines[first - 1][0]} looks like a row of the maze, but is not one")
+    lines = [line for line in lines[first:] if line[1]]
     indent = min(len(text) - len(text.lstrip()) for _, text in lines)
     lines = [(number, text[indent:].upper()) for number, text in lines]
     width = len(lines[0][1])
@@ -88,6 +90,13 @@ def _picture(lines: list[_Line]) -> list[_Line]:
                 f"{len(text)} characters, where line {lines[0][0]} has {width}"
             )
     return lines
+
+
+def _is_misdrawn_row(line: str) -> bool:
+    """Passing over such a line as a title would quietly give another maze."""
+    marks = "".join(line.upper().split())
+    drawn = sum(mark in "#.SG+O-|" for mark in marks)
+    return not marks.startswith("-") and drawn > 0.6 * len(marks) and not marks.isalpha()
 
 
 def _parse_grid(lines: list[_Line]) -> Layout:

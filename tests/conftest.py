@@ -1,0 +1,43 @@
+import sys
+
+import pytest
+from hypothesis import settings
+
+from sim.chip.toolchain import install_command, missing_tools
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-firmware",
+        action="store_true",
+        help="Fail a firmware test that would be skipped.",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "firmware: needs the AVR toolchain and simavr")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("firmware") and (missing := missing_tools()):
+        pytest.skip(f"firmware tests need the AVR toolchain: {install_command(missing)}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    required = item.config.getoption("require_firmware") and item.get_closest_marker("firmware")
+    if required and report.skipped:
+        report.outcome, report.longrepr = "failed", f"Not run: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return tmp_path

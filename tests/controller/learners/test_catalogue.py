@@ -1,0 +1,58 @@
+import pytest
+
+from controller.config import load_config
+from controller.learners.catalogue import choose_learner
+from controller.robots import describe_task
+from tests.commands import export, tolman
+
+OWN_LEARNER = """
+from controller import Learner
+
+class Forward(Learner):
+    def choose(self, readings, step):
+        if step == {fail_at}:
+            return 1 / 0
+        return max(range(4), key=readings.__getitem__)
+
+    def observe(self, transition):
+        pass
+
+class Stranger:
+    pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("task", "overrides", "expected"),
+    [
+        ("gripper", [], "forest"),
+        ("h-maze", [], "mapper"),
+        ("m-maze", [], "mapper"),
+        ("h-maze", ["robot.moves_on_grid=false"], "model"),
+        ("m-maze", ["robot.moves_on_grid=no"], "shortest-path"),
+        ("gym:CliffWalking-v1", [], "model"),
+        ("gym:CliffWalking-v1", ["robot.moves_on_grid=true"], "model"),
+        ("gym:MountainCar-v0", [], "forest"),
+    ],
+)
+def test_auto_goes_by_the_description(task, overrides, expected):
+    config = load_config(task, overrides)
+    assert choose_learner(config, describe_task(config)).name == expected
+
+
+def test_a_users_learner_is_found_in_the_working_folder(here):
+    (here / "forward.py").write_text(OWN_LEARNER.format(fail_at=0))
+    assert tolman("train", "chain", "--learner", "forward:Forward", "--out", "run").status == 0
+    assert len(export("run")) == pytest.approx(800, rel=0.15)
+    assert "subclass" in tolman("train", "chain", "--learner", "forward:Stranger").err
+    assert tolman("train", "chain", "--learner", "forward:Missing").status == 2
+
+
+def test_a_learners_crash_names_its_line_and_loses_no_step(here):
+    (here / "fragile.py").write_text(OWN_LEARNER.format(fail_at=30))
+    failed = tolman("train", "chain", "--learner", "fragile:Forward", "--out", "run")
+    assert failed.status == 1
+    assert "ZeroDivisionError in choose" in failed.err
+    assert "fragile.py, line 7" in failed.err
+    assert "tolman resume run" in failed.err
+    assert len(export("run")) == 29

@@ -1,0 +1,56 @@
+import shutil
+from statistics import fmean
+
+import pytest
+
+from controller import Journal, resume, train
+from tests.commands import export, tolman
+
+pytestmark = pytest.mark.usefixtures("here")
+
+SHORTCUT = "#######\n#S...G#\n#.###.#\n#.....#\n#######"
+BLOCKED = SHORTCUT.replace("S...G", "S..#G")
+
+
+def test_rehearsal_saves_most_of_the_waste_and_is_not_counted_as_steps():
+    scratch = train("gripper", learner="dsg", episodes=300)
+    warm = train("gripper", learner="dsg", seed=1, from_run=scratch.folder)
+    assert warm.wasted_steps < (sum(scratch.episode_lengths[:100]) - 1080) / 4
+    assert len(export(warm.folder)) == warm.steps == sum(warm.episode_lengths)
+
+
+def test_a_warm_start_carries_its_experience_with_it():
+    train("m-maze", learner="random", max_steps=500, out="first")
+    train("m-maze", learner="q", max_steps=200, from_run="first", out="second")
+    for out, steps in (("whole", 200), ("pieces", 70)):
+        train("m-maze", learner="shortest-path", max_steps=steps, from_run="second", out=out)
+    shutil.rmtree("first")
+    shutil.rmtree("second")
+    resume("pieces", max_steps=200)
+    assert export("pieces") == export("whole")
+    with Journal("pieces") as journal:
+        assert [len(list(steps)) for steps in journal.rehearsals()] == [500, 200]
+
+
+@pytest.mark.parametrize("learner", ["shortest-path", "q", "model", "mapper", "dsg"])
+def test_the_robot_wins_over_a_wrong_maze(learner):
+    rehearsal = train("h-maze", learner=learner, settings={"world.layout": SHORTCUT})
+    settings = {"world.layout": BLOCKED}
+    run = train("h-maze", learner=learner, settings=settings, from_run=rehearsal.folder)
+    assert len(run.episode_lengths) == 100
+    assert run.steps < 12_000
+    assert fmean(run.episode_lengths[-10:]) < (60 if learner == "dsg" else 11)
+
+
+def test_dsg_learns_a_gripper_unlike_its_rehearsal():
+    rehearsal = train("gripper", learner="dsg", episodes=300)
+    other = {"world.stride": 0.2, "world.jitter": 0.05, "world.block_width": 0.6}
+    run = train("gripper", learner="dsg", settings=other, from_run=rehearsal.folder)
+    assert run.late_length < 3 * run.optimum
+
+
+def test_a_run_from_another_kind_of_robot_is_refused():
+    train("chain", learner="random", episodes=1, out="chain")
+    refused = tolman("train", "gripper", "--learner", "dsg", "--from", "chain")
+    assert refused.status == 2
+    assert "does not match the run chain" in refused.err

@@ -1,0 +1,90 @@
+import pytest
+
+from controller import calibrate, train
+from controller.config import load_config
+from drivers.simulator import SimulatorDriver
+from sim.gripper import GripperSettings
+from tests.commands import tolman
+
+pytestmark = pytest.mark.usefixtures("here")
+
+NOISY = ["world.slip=0.1", "world.noise=0.05"]
+
+
+def fit(task, world, steps, learner="random"):
+    train(task, driver=SimulatorDriver(world, 7), learner=learner, max_steps=steps, out="run")
+    return calibrate("run", "fit.yaml"), load_config("fit.yaml").world
+
+
+def route_map(maze):
+    """The walls of each reachable cell, placed by the goal."""
+    (gx, gy), *_ = maze.goals
+    return {(x - gx, y - gy): maze.walls[maze.index((x, y))] for x, y in maze.distances()}
+
+
+@pytest.mark.parametrize(
+    "true",
+    [
+        GripperSettings(stride=0.25, jitter=0.05, hand_width=0.2, block_width=0.3),
+        GripperSettings(stride=0.38, jitter=0.06, block_width=0.5, noise=0.01),
+        GripperSettings(stride=25, jitter=9, hand_width=20, block_width=30, block_travel=150),
+    ],
+)
+def test_500_random_steps_give_back_the_gripper(true):
+    result, fitted = fit("gripper", true, 500)
+    assert fitted.stride == pytest.approx(true.stride, rel=0.05)
+    assert fitted.contact == pytest.approx(true.contact, rel=0.05)
+    assert fitted.reach == pytest.approx(true.reach, rel=0.05)
+    assert fitted.jitter == pytest.approx(true.jitter, rel=0.2)
+    assert fitted.noise == pytest.approx(true.noise, rel=0.2)
+    assert result.after.explained > 0.95
+    assert result.after.error < result.before.error
+
+
+def test_what_the_steps_never_showed_is_said_and_left_alone():
+    result, fitted = fit("gripper", GripperSettings(stride=0.01, jitter=0.002), 60)
+    assert any(line.startswith("contact distance") for line in result.fit.undetermined)
+    assert fitted.contact == pytest.approx(0.32)
+
+
+@pytest.mark.parametrize(
+    ("task", "overrides", "steps"),
+    [("h-maze", NOISY, 4000), ("m-maze", NOISY, 700), ("m-maze", [], 500)],
+)
+def test_a_maze_comes_back_with_no_help_from_a_task(task, overrides, steps):
+    true = load_config(task, overrides).world
+    result, fitted = fit(None, true, steps)
+    assert route_map(fitted.maze) == route_map(true.maze)
+    assert fitted.describe() == true.describe()
+    assert fitted.slip == pytest.approx(true.slip, abs=0.04)
+    assert fitted.noise == pytest.approx(true.noise, abs=0.02)
+    assert not fitted.random_start
+    assert result.after.explained > 0.95
+
+
+def test_the_tasks_maze_fills_in_what_the_robot_never_saw():
+    true = load_config("h-maze", NOISY).world
+    result, fitted = fit("h-maze", true, 60)
+    assert fitted.maze.goals == true.maze.goals
+    assert any(line.startswith("the goal") for line in result.fit.undetermined)
+
+
+@pytest.mark.parametrize(
+    ("task", "steps", "cause"),
+    [("chain", 100, "no world to fit"), ("gripper", 5, "only 5 steps"), ("h-maze", 30, "goal")],
+)
+def test_a_run_that_cannot_be_fitted_is_refused(here, task, steps, cause):
+    driver = SimulatorDriver(load_config(task).world)
+    train(driver=driver, learner="random", max_steps=steps, out="run")
+    refused = tolman("calibrate", "run", "--out", "fit.yaml")
+    assert refused.status == 2
+    assert cause in refused.err
+    assert not (here / "fit.yaml").exists()
+
+
+def test_only_an_earlier_calibration_is_replaced(here):
+    train("gripper", learner="random", max_steps=100, out="run")
+    (here / "mine.yaml").write_text("seed: 1\n")
+    statuses = [tolman("calibrate", "run", "--out", f"{n}.yaml").status for n in ("a", "a", "mine")]
+    assert statuses == [0, 0, 2]
+    assert (here / "mine.yaml").read_text() == "seed: 1\n"
