@@ -132,9 +132,6 @@ struct uno *uno_create(struct pins *pins) {
         avr->io[AVR_DATA_TO_IO(PORTS[i].pin_register)].r.c = read_pin_register;
         avr->io[AVR_DATA_TO_IO(PORTS[i].pin_register)].r.param = uno;
     }
-    /* Otherwise a low level on pin 2 or 3 is polled at every cycle. */
-    avr_extint_set_strict_lvl_trig(avr, 0, 0);
-    avr_extint_set_strict_lvl_trig(avr, 1, 0);
     return uno;
 }
 
@@ -173,13 +170,21 @@ uint32_t uno_collect(struct uno *uno, uint8_t *bytes) {
     return count;
 }
 
+/* Each reset undoes this, the watchdog's included. */
+static void speed_up(avr_t *avr) {
+    avr->run_cycle_limit = CYCLES_PER_BURST;
+    /* Otherwise a low level on pin 2 or 3 is polled at every cycle. */
+    avr_extint_set_strict_lvl_trig(avr, 0, 0);
+    avr_extint_set_strict_lvl_trig(avr, 1, 0);
+}
+
 /* Returns the watched pins that had an edge, or 0 at the given cycle, or -1 if the chip crashed. */
 int32_t uno_run(struct uno *uno, uint64_t until_cycle) {
     avr_t *avr = uno->avr;
     uno->edges = 0;
     find_edges(uno);
     while (!uno->edges && avr->cycle < until_cycle) {
-        avr->run_cycle_limit = CYCLES_PER_BURST; /* Each reset puts it back to 1. */
+        if (avr->run_cycle_limit != CYCLES_PER_BURST) speed_up(avr);
         if (avr_run(avr) > cpu_Sleeping) return -1;
         find_edges(uno);
     }

@@ -15,6 +15,8 @@ SERVO_MIDPOINT_MS = 1.5
 # The sketch counts motor steps in 16 bits, and a stride needs enough of them to be a stride.
 SHORTEST_STRIDE, LONGEST_LENGTH = 0.005, 10
 
+_SWITCHES = ("left_limit", "right_limit", "pusher_parked", "block_at_wall", "grip", "hollow")
+
 
 class GripperPlant(Plant):
     """The hand's drive slips, by another amount in each action: that is the stride's jitter."""
@@ -31,7 +33,7 @@ class GripperPlant(Plant):
         self._step_length = settings.block_travel / self.constants["TRAVEL_STEPS"]
         self._traction = 1.0
         self._pusher_steps_out = 0
-        self._hand_was_driven = False
+        self._hand_sent: str | None = None
         self._pulse_began_ms = 0.0
         self._jaw_told_to_close = False
         self._pulses = 0
@@ -52,16 +54,15 @@ class GripperPlant(Plant):
 
     def begin_action(self) -> None:
         super().begin_action()
-        self._hand_was_driven = False
+        self._hand_sent = None
 
     def action_seen(self) -> str:
-        if self._hand_was_driven:
-            return "right" if self.uno.is_high(self.pins["hand_dir"]) else "left"
-        return "close" if self._jaw_told_to_close else "open"
+        return self._hand_sent or ("close" if self._jaw_told_to_close else "open")
 
     def _switch_motors_on(self) -> None:
         world = self.world
-        self._hand_was_driven = True
+        # Noted now, since a reboot in mid-move drops the pin.
+        self._hand_sent = "right" if self.uno.is_high(self.pins["hand_dir"]) else "left"
         self._traction = 1.0
         if self.uno.is_high(self.pins["acting_led"]):
             self._traction += world.jitter / world.stride * (2 * world.dice.roll() - 1)
@@ -114,9 +115,6 @@ class GripperPlant(Plant):
             self._switches = closed
             for name, is_closed in zip(_SWITCHES, closed, strict=True):
                 self.uno.ground(self.pins[name], is_closed)
-
-
-_SWITCHES = ("left_limit", "right_limit", "pusher_parked", "block_at_wall", "grip", "hollow")
 
 
 def _fit(sketch: Sketch, settings: GripperSettings) -> Sketch:

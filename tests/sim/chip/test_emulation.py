@@ -1,5 +1,6 @@
 """`tolman emulate --firmware`: learning through pyserial, and the board's two clocks."""
 
+import random
 import re
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ from controller.cli import run
 from controller.learners.dsg import Dsg
 from controller.learners.shortest_path.learner import ShortestPath
 from controller.loop import Budget, run_trial
+from drivers.contract import StepLost
 from drivers.link.driver import SerialDriver
 from drivers.link.rig import Rig
 from drivers.link.settings import LinkSettings
@@ -48,6 +50,25 @@ def test_the_papers_learners_learn_on_the_compiled_sketches(
     assert sum(tally.terminated) == episodes
     assert statistics.mean(tally.lengths[-10:]) < late_length
     assert len((tmp_path / "truth").read_text().splitlines()) == tally.steps
+
+
+@pytest.mark.firmware
+@pytest.mark.parametrize("task", ["gripper", "m-maze"])
+def test_through_reboots_the_pins_show_each_known_step_once_and_a_lost_one_at_most_once(task):
+    lab = ChipLab(task, faults={"reboot": 0.15, "unplug": 0.03})
+    driver, choices, lost = lab.homed_driver(), random.Random(0), 0
+    for action in choices.choices(driver.description.actions, k=150):
+        lab.performed.clear()
+        try:
+            ended = perform(driver, action).terminated
+            assert lab.performed == [action]
+        except StepLost:
+            ended, lost = True, lost + 1
+        if ended:
+            driver.reset()
+            assert lab.performed in ([], [action])
+    assert lost > 10
+    assert lab.plant.collisions == 0
 
 
 @pytest.mark.firmware

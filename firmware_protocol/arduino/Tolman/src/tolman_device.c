@@ -19,23 +19,23 @@ static bool is_connected(const TolmanDevice *device, const TolmanRequest *reques
 
 /* Replies */
 
-static void send_frame(const TolmanDevice *device, TolmanFrame *frame) {
-  tolman_close_frame(frame);
-  device->robot->send(frame->bytes, frame->length);
+static void send_reply(TolmanDevice *device) {
+  tolman_close_frame(&device->reply);
+  device->robot->send(device->reply.bytes, device->reply.length);
 }
 
-static void send_status(const TolmanDevice *device, const TolmanRequest *request, uint8_t kind) {
-  TolmanFrame frame;
-  tolman_open_frame(&frame, kind, request->token, request->number);
-  tolman_put_u8(&frame, VERSION);
-  tolman_put_u32(&frame, device->boot);
-  tolman_put_u32(&frame, device->connections);
-  tolman_put_u32(&frame, device->moves);
-  tolman_put_u8(&frame, device->state);
-  tolman_put_u8(&frame, device->latch);
-  tolman_put_u8(&frame, device->stop_pressed);
-  tolman_put_u8(&frame, is_connected(device, request));
-  send_frame(device, &frame);
+static void send_status(TolmanDevice *device, const TolmanRequest *request, uint8_t kind) {
+  TolmanFrame *frame = &device->reply;
+  tolman_open_frame(frame, kind, request->token, request->number);
+  tolman_put_u8(frame, VERSION);
+  tolman_put_u32(frame, device->boot);
+  tolman_put_u32(frame, device->connections);
+  tolman_put_u32(frame, device->moves);
+  tolman_put_u8(frame, device->state);
+  tolman_put_u8(frame, device->latch);
+  tolman_put_u8(frame, device->stop_pressed);
+  tolman_put_u8(frame, is_connected(device, request));
+  send_reply(device);
 }
 
 static void put_robot_page(TolmanFrame *frame, const TolmanRobot *robot) {
@@ -56,39 +56,38 @@ static void put_sensor_page(TolmanFrame *frame, const TolmanSensor *sensor) {
   tolman_put_text(frame, sensor->unit);
 }
 
-static void send_page(const TolmanDevice *device, const TolmanRequest *request) {
+static void send_page(TolmanDevice *device, const TolmanRequest *request) {
   const TolmanRobot *robot = device->robot;
   uint32_t page = request->number;
   uint32_t first_action_page = 1u + robot->sensor_count;
-  TolmanFrame frame;
-  tolman_open_frame(&frame, PAGE, request->token, page);
+  TolmanFrame *frame = &device->reply;
+  tolman_open_frame(frame, PAGE, request->token, page);
   if (page == 0) {
-    put_robot_page(&frame, robot);
+    put_robot_page(frame, robot);
   } else if (page < first_action_page) {
-    put_sensor_page(&frame, &robot->sensors[page - 1]);
+    put_sensor_page(frame, &robot->sensors[page - 1]);
   } else if (page - first_action_page < robot->action_count) {
-    tolman_put_text(&frame, robot->actions[page - first_action_page]);
+    tolman_put_text(frame, robot->actions[page - first_action_page]);
   }
-  send_frame(device, &frame);
+  send_reply(device);
 }
 
-static void send_busy(const TolmanDevice *device) {
-  TolmanFrame frame;
-  tolman_open_frame(&frame, BUSY, device->token, device->number);
-  send_frame(device, &frame);
+static void send_busy(TolmanDevice *device) {
+  tolman_open_frame(&device->reply, BUSY, device->token, device->number);
+  send_reply(device);
 }
 
-static void send_result(const TolmanDevice *device, uint8_t kind) {
-  TolmanFrame frame;
-  tolman_open_frame(&frame, kind, device->token, device->number);
-  tolman_put_u8(&frame, device->result.verdict);
-  tolman_put_u8(&frame, device->result.latch);
+static void send_result(TolmanDevice *device, uint8_t kind) {
+  TolmanFrame *frame = &device->reply;
+  tolman_open_frame(frame, kind, device->token, device->number);
+  tolman_put_u8(frame, device->result.verdict);
+  tolman_put_u8(frame, device->result.latch);
   if (is_measured(device->result.verdict)) {
-    tolman_put_f32(&frame, device->result.reward);
+    tolman_put_f32(frame, device->result.reward);
     for (uint8_t i = 0; i < device->robot->sensor_count; i++)
-      tolman_put_f32(&frame, device->result.readings[i]);
+      tolman_put_f32(frame, device->result.readings[i]);
   }
-  send_frame(device, &frame);
+  send_reply(device);
 }
 
 /* The five phrases of the protocol's rules */

@@ -49,6 +49,7 @@ typedef struct {
   uint8_t state, latch;
   bool stop_pressed;
   TolmanReader reader;
+  TolmanFrame reply; /* Here, so that the stack stays small. */
   struct {
     bool kept;
     uint8_t verdict, latch;
