@@ -10,6 +10,7 @@ from typing import Any
 
 import gymnasium
 import torch
+from gymnasium.wrappers import FlattenObservation
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
@@ -59,7 +60,7 @@ def wasted_steps(task: str, build: Callable[..., Any], seeds: range, *tuning: fl
     """A run that hits the cap counts the steps that it took, which flatters the library."""
     optimum, wasted = load_config(task).optimum(), []
     for seed in seeds:
-        model = build(task_env(task), seed, *tuning)
+        model = build(FlattenObservation(task_env(task)), seed, *tuning)
         model.learn(MOST_STEPS, callback=StopTrainingOnMaxEpisodes(EPISODES))
         wasted.append(round(model.num_timesteps - EPISODES * optimum))
     return wasted

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from controller.calibration import calibrate as calibrate
+    from controller.experiments.comparison import compare as compare
     from controller.journal import Journal as Journal
     from controller.learners.base import Learner as Learner
     from controller.learners.base import Transition as Transition
@@ -22,6 +23,7 @@ _HOMES = {
     "Run": "runs.audience",
     "Transition": "learners.base",
     "calibrate": "calibration",
+    "compare": "experiments.comparison",
     "play": "runs.playing",
     "resume": "runs.resuming",
     "train": "runs.training",

@@ -43,5 +43,8 @@ class WorldSettings(Settings):
 
 
 def on_wire(value: float) -> float:
-    """Round to the link's precision, so that a run reads the same with or without a port."""
+    """Round to the link's precision, so that a run reads the same with or without a port.
+
+    Do this last: compiled, the result is a float32, and sums with it would round differently.
+    """
     return float(np.float32(value))

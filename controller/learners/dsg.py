@@ -16,6 +16,11 @@ from sim.dice import Dice
 # Keeps exp() finite and every p above zero.
 _LEAST_ACTIVATION = -500.0
 
+# After a rehearsal, W fades at every step once a reward is this many times later than usual.
+_PATIENCE = 5.0
+_FADE = 0.995
+_WAIT_SMOOTHING = 0.1
+
 
 class DsgSettings(FeatureSettings):
     beta: float = Field(0.7, ge=0, le=1)
@@ -33,6 +38,9 @@ class Dsg(Learner):
         self.weights = [0.0] * (len(robot.actions) * self.features.size)  # W
         self.trace = [0.0] * len(self.weights)  # D
         self.largest_reward = 0.0
+        self.waited = 0  # Steps since the last reward.
+        self.usual_wait = 0.0
+        self.rehearsed = False
         self.p = [0.0] * len(robot.actions)
         self.analysed = [math.nan] * len(robot.sensors)  # The readings that p belongs to.
 
@@ -61,8 +69,11 @@ class Dsg(Learner):
             p = self.p[k]
             slope = 2.0 * ((1.0 if k == transition.action else 0.0) - p) * p * (1.0 - p)
             features.add(trace, k, slope)
+        self.waited += 1
         if transition.reward != 0.0:
             self.reinforce(transition.reward)
+        elif self.rehearsed and self.waited > _PATIENCE * self.usual_wait:
+            self.unlearn()
 
     def reinforce(self, reward: float) -> None:
         # The reward is the step size, and steps much over 1 saturate the units for good.
@@ -70,6 +81,17 @@ class Dsg(Learner):
         r = self.step_size * reward / self.largest_reward
         for i in range(len(self.weights)):
             self.weights[i] += r * self.trace[i]
+        self.analysed[0] = math.nan
+        self.usual_wait += _WAIT_SMOOTHING * (self.waited - self.usual_wait)
+        self.waited = 0
+
+    def end_rehearsal(self) -> None:
+        self.rehearsed = self.usual_wait > 0.0
+
+    def unlearn(self) -> None:
+        """Not in the paper. Habits that this robot never rewards would otherwise stay for ever."""
+        for i in range(len(self.weights)):
+            self.weights[i] *= _FADE
         self.analysed[0] = math.nan
 
     def end_episode(self) -> None:

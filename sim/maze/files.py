@@ -75,8 +75,9 @@ def draw_maze(
 
 def _picture(lines: list[_Line], first: int) -> list[_Line]:
     """The lines of a drawn maze, without blank lines or a common indent, all of one length."""
-    if first and _is_misdrawn_row(lines[first - 1][1]):
-        raise MazeError(f"line {lines[first - 1][0]} looks like a row of the maze, but is not one")
+    for number, text in lines[:first]:
+        if _is_misdrawn_row(text):
+            raise MazeError(f"line {number} looks like a row of the maze, but is not a proper one")
     lines = [line for line in lines[first:] if line[1]]
     indent = min(len(text) - len(text.lstrip()) for _, text in lines)
     lines = [(number, text[indent:].upper()) for number, text in lines]

@@ -96,6 +96,8 @@ class Counts:
         randomness = varied.sum() / (self.retried[1].sum() + 1)
         prior = randomness / np.arange(1, _MOST_TRIES + 2)[:, None, None]
         chances: NDArray[np.float64] = (self.surprised + 2 * prior) / (self.retried + 2)
+        # A record that few pairs have shared gets the benefit of one standard error.
+        chances += np.sqrt(chances / (self.retried + 2))
         chances[0] = chances[_MOST_TRIES] = 0
         tries, exits = np.minimum(self.tries, _MOST_TRIES), np.minimum(self.exits, _MOST_EXITS)
         return chances[tries, exits, self.has_stayed]

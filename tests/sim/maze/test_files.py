@@ -70,7 +70,7 @@ def test_wall_art_is_read_back_as_it_was_drawn():
         (GRID.encode("utf-16"), "UTF-8"),
         (ART[:-10], "stops short at line 4"),
         (ART.replace("+   +   +", "+-- +   +"), "line 3"),
-        (ART.replace("+---+---+\n| S", "+--+--+\n| S"), "line 2"),
+        (ART.replace("+---+---+\n| S", "+--+--+\n| S"), "line 1 "),
         (NUMBERS + "1 1 1 1 0 1\n", "second time"),
         (NUMBERS.replace("1 0 0 1 1 0\n", ""), r"cell \(1, 0\) is missing"),
         (NUMBERS.replace("0 0 0 0 1 1", "0 0 1 0 1 1"), "disagree"),
