@@ -4,6 +4,7 @@ from controller import calibrate, train
 from controller.config import load_config
 from drivers.simulator import SimulatorDriver
 from sim.gripper import GripperSettings
+from tests.chips import ChipLab
 from tests.commands import tolman
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -88,3 +89,13 @@ def test_only_an_earlier_calibration_is_replaced(here):
     statuses = [tolman("calibrate", "run", "--out", f"{n}.yaml").status for n in ("a", "a", "mine")]
     assert statuses == [0, 0, 2]
     assert (here / "mine.yaml").read_text() == "seed: 1\n"
+
+
+@pytest.mark.firmware
+def test_the_emulated_firmwares_quantised_readings_are_enough():
+    lab = ChipLab("gripper", stride=0.24, jitter=0.06, block_width=0.3)
+    train(driver=lab.driver(), learner="random", max_steps=500, out="run")
+    calibrate("run", "fit.yaml")
+    fitted = load_config("fit.yaml").world
+    assert (fitted.stride, fitted.contact) == pytest.approx((0.24, 0.27), rel=0.05)
+    assert fitted.jitter == pytest.approx(0.06, rel=0.2)
