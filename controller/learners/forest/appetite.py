@@ -1,0 +1,63 @@
+"""When to search for something better, and when to make use of what is known."""
+
+import statistics
+from collections import deque
+
+import numpy as np
+
+from controller.learners.forest.memory import Memory
+from controller.learners.forest.planner import Mood
+
+# A success is overdue after this many times the usual wait, and some steps more.
+OVERDUE, GRACE = 3, 20
+WAITS_KEPT = 5
+
+# With rewards to follow but no success yet, it searches in spells 1, 2, 4, 8 ... of this length.
+SPELL = 100
+
+
+class Appetite:
+    """A success is an ending that beats carrying on: a prize, or the end of a cost each step."""
+
+    def __init__(self, memory: Memory, optimism: float) -> None:
+        self.memory = memory
+        self.optimism = optimism
+        self._successes = 0
+        self._waited = 0
+        self._waits: deque[int] = deque(maxlen=WAITS_KEPT)
+
+    def note_step(self) -> None:
+        """Take in the memory's newest step."""
+        self._waited += 1
+        reward = self.memory.rewards[-1]
+        if self.memory.ended[-1] and (
+            reward > (usual := self._usual_reward()) or reward == usual < 0
+        ):
+            self._successes += 1
+            self._waits.append(self._waited)
+            self._waited = 0
+
+    def end_rehearsal(self) -> None:
+        """Another learner's slow episodes say nothing of how long this one should need."""
+        self._waited = 0
+        self._waits = deque(sorted(self._waits)[:1], maxlen=WAITS_KEPT)
+
+    @property
+    def just_overdue(self) -> bool:
+        """True once, on the step at which the world seems to have changed."""
+        return bool(self._waits) and self._waited == self._patience()
+
+    def mood(self) -> Mood:
+        if self._waits:  # When overdue, search and try again by turns.
+            searching = self._waited // self._patience() % 2 == 1
+            return Mood(searching, self.optimism / self._successes)
+        usual, spell = self._usual_reward(), self._waited // SPELL
+        nothing_to_follow = self.memory.rewards.max() <= usual
+        searching = usual <= 0 and (nothing_to_follow or spell.bit_count() == 1)
+        return Mood(bool(searching), self.optimism / (1 + spell))
+
+    def _patience(self) -> int:
+        return OVERDUE * statistics.median_high(self._waits) + GRACE
+
+    def _usual_reward(self) -> float:
+        return float(np.median(self.memory.rewards))

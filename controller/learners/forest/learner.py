@@ -1,0 +1,163 @@
+"""Learn a model of the robot from every step, and plan in it before the next."""
+
+import functools
+
+import numpy as np
+from pydantic import Field
+
+from controller.learners.base import Learner, Map, Table, Transition
+from controller.learners.forest import tables
+from controller.learners.forest.appetite import Appetite
+from controller.learners.forest.arrays import Floats
+from controller.learners.forest.memory import Memory, as_array
+from controller.learners.forest.model import TREES, Model
+from controller.learners.forest.planner import MOST_VISITS, Mood, Planner
+from firmware_protocol.description import Description, Readings, Sensor
+from sim.world import Settings
+
+MOST_SENSORS = 16
+MOST_ACTIONS = 32
+
+# The graph is drawn anew once the memory has grown by this share. A surprise counts as many steps.
+REDRAW_AFTER = 0.15
+SURPRISE_IN_STEPS = 15
+
+# Separate streams of random numbers, so that only learning draws on the first.
+LEARNING, CHOOSING, PERFORMING = range(3)
+
+
+class ForestSettings(Settings):
+    discount: float = Field(0.99, gt=0, le=0.9999)
+    optimism: float = Field(0.1, ge=0, le=100)
+
+
+class Forest(Learner):
+    Settings = ForestSettings
+
+    def __init__(self, robot: Description, settings: ForestSettings, seed: int) -> None:
+        super().__init__(robot, settings, seed)
+        _compile()
+        self.memory = Memory(len(robot.sensors))
+        self.model = Model(robot, self.memory, settings.discount)
+        self.appetite = Appetite(self.memory, settings.optimism)
+        self._rng = self._stream(LEARNING)
+        self._planner: Planner | None = None
+        self._performer: Planner | None = None  # Plans with no bonus, for one performance.
+        self._news = 0  # Since the graph was drawn.
+        self._start: Readings = ()
+        self._between_episodes = True
+
+    @classmethod
+    def objection(cls, robot: Description, settings: ForestSettings) -> str | None:
+        if not robot.senses_state:
+            return "needs sensors that tell the robot's whole state"
+        if len(robot.sensors) > MOST_SENSORS:
+            return f"takes at most {MOST_SENSORS} sensors, not {len(robot.sensors)}"
+        if len(robot.actions) > MOST_ACTIONS:
+            return f"takes at most {MOST_ACTIONS} actions, not {len(robot.actions)}"
+        return None
+
+    def choose(self, readings: Readings, step: int) -> int:
+        rng = self._stream(CHOOSING, step)
+        untried = np.bincount(self.memory.actions, minlength=len(self.robot.actions)) == 0
+        if self._planner is None or untried.any():
+            return _best(untried.astype(float), rng)
+        return _best(self._planner.merits(as_array(readings), rng), rng)
+
+    def observe(self, transition: Transition) -> None:
+        if self._between_episodes:
+            self._start, self._between_episodes = transition.readings, False
+        self._performer = None
+        surprised = self._remember(transition)
+        self._replan(transition, surprised)
+
+    def end_episode(self) -> None:
+        self._between_episodes, self._performer = True, None
+        if self._planner:
+            self._planner.leave()
+
+    def end_rehearsal(self) -> None:
+        self.memory.doubted = self.memory.size
+        self.appetite.end_rehearsal()
+
+    def perform(self, readings: Readings, step: int) -> int:
+        if self._planner is None:
+            return self.choose(readings, step)
+        self._performer = self._performer or self._plan_without_bonus()
+        rng = self._stream(CHOOSING, step)
+        return _best(self._performer.merits(as_array(readings), rng), rng)
+
+    def follow(self, transition: Transition) -> None:
+        if self._planner is None:
+            return
+        if self._performer is None or self._performer.visits == MOST_VISITS:
+            self._performer = self._plan_without_bonus()
+        rng = self._stream(PERFORMING, self._performer.visits + 1)
+        self._performer.visit(as_array(transition.next_readings), False, rng)
+        self._performer.solve(False)
+
+    def explain(self) -> list[Table | Map]:
+        if self._planner is None:
+            return []
+        start, rng = as_array(self._start), self._stream(PERFORMING)
+        return [tables.effects(self.model), tables.plan(self._plan_without_bonus(), start, rng)]
+
+    def _remember(self, transition: Transition) -> bool:
+        """Teach the model a step, and say whether that was a surprise."""
+        memory, model = self.memory, self.model
+        memory.add(transition)
+        wrong = model.check(self._rng)
+        surprised = bool(wrong.sum() >= TREES / 2)
+        self.appetite.note_step()
+        self._news += 1 + SURPRISE_IN_STEPS * surprised
+        if surprised and memory.doubted:
+            memory.overrule(model.ruler)
+        if self.appetite.just_overdue:
+            memory.doubted = memory.stale = memory.size - 1
+        if self._redraw_is_due():
+            model.rescale()
+        memory.make_room(model.ruler, self._rng)
+        model.regrow(wrong, self._rng)
+        return surprised
+
+    def _redraw_is_due(self) -> bool:
+        return self._news >= min(REDRAW_AFTER * self.memory.size, MOST_VISITS)
+
+    def _replan(self, transition: Transition, surprised: bool) -> None:
+        planner, mood = self._planner, self.appetite.mood()
+        if planner is None or self._redraw_is_due() or mood.searching != planner.mood.searching:
+            planner = self._planner = Planner(self.model, mood, planner, self._rng)
+            self._news = 0
+        else:
+            planner.mood = mood
+            planner.note_try(as_array(transition.readings), transition.action)
+        if not transition.terminated:
+            planner.visit(as_array(transition.next_readings), surprised, self._rng)
+        planner.solve(thorough=surprised or self._news == 0)
+
+    def _plan_without_bonus(self) -> Planner:
+        mood = Mood(searching=False, optimism=0.0)
+        planner = Planner(self.model, mood, self._planner, self._stream(PERFORMING))
+        planner.solve(thorough=True)
+        return planner
+
+    def _stream(self, purpose: int, number: int = 0) -> np.random.Generator:
+        return np.random.default_rng([self.seed % 2**64, purpose, number])
+
+
+def _best(merits: Floats, rng: np.random.Generator) -> int:
+    """Ties are broken at random."""
+    shuffled = rng.permutation(len(merits))
+    return int(shuffled[merits[shuffled].argmax()])
+
+
+@functools.cache
+def _compile() -> None:
+    """Plan one step for a made-up robot, so that no real one waits for the compiler."""
+    robot = Description("stand-in", (Sensor("x", "continuous", 0, 1),), ("move",))
+    memory, rng = Memory(len(robot.sensors)), np.random.default_rng(0)
+    memory.add(Transition((0.0,), 0, 0.0, (1.0,), False))
+    model = Model(robot, memory, ForestSettings().discount)
+    model.rescale()
+    model.regrow(model.check(rng), rng)
+    Planner(model, Mood(searching=True, optimism=0.0), None, rng).solve(thorough=False)
