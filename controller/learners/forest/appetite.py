@@ -29,10 +29,7 @@ class Appetite:
     def note_step(self) -> None:
         """Take in the memory's newest step."""
         self._waited += 1
-        reward = self.memory.rewards[-1]
-        if self.memory.ended[-1] and (
-            reward > (usual := self._usual_reward()) or reward == usual < 0
-        ):
+        if self.memory.ended[-1] and self._is_success(self.memory.rewards[-1]):
             self._successes += 1
             self._waits.append(self._waited)
             self._waited = 0
@@ -51,13 +48,18 @@ class Appetite:
         if self._waits:  # When overdue, search and try again by turns.
             searching = self._waited // self._patience() % 2 == 1
             return Mood(searching, self.optimism / self._successes)
-        usual, spell = self._usual_reward(), self._waited // SPELL
+        usual, spell = float(np.median(self.memory.rewards)), self._waited // SPELL
         nothing_to_follow = self.memory.rewards.max() <= usual
         searching = usual <= 0 and (nothing_to_follow or spell.bit_count() == 1)
         return Mood(bool(searching), self.optimism / (1 + spell))
 
+    def _is_success(self, reward: float) -> bool:
+        running = self.memory.running_rewards
+        if not len(running):
+            return reward > 0
+        usual = float(np.median(running))
+        no_penalty = reward >= running.min() - np.ptp(running)
+        return bool(no_penalty if usual < 0 else reward > usual)
+
     def _patience(self) -> int:
         return OVERDUE * statistics.median_high(self._waits) + GRACE
-
-    def _usual_reward(self) -> float:
-        return float(np.median(self.memory.rewards))

@@ -28,7 +28,7 @@ LEARNING, CHOOSING, PERFORMING = range(3)
 
 class ForestSettings(Settings):
     discount: float = Field(0.99, gt=0, le=0.9999)
-    optimism: float = Field(0.1, ge=0, le=100)
+    optimism: float = Field(0.06, ge=0, le=100)
 
 
 class Forest(Learner):

@@ -15,6 +15,7 @@ OVERRULED_WITHIN = 0.15
 
 # Larger readings and rewards are cut to this, so that their squares stay finite.
 LARGEST = 1e30
+FARTHEST = 1e6  # The same, for points.
 
 # A sensor's span is its declared range, but at most this many times the range seen so far.
 BOUNDED_MARGIN = 20.0
@@ -44,7 +45,7 @@ class Ruler:
     def points(self, readings: Floats) -> Singles:
         """Readings indexed [..., sensor], as a cloud indexed [sensor, point]."""
         scaled = (readings.reshape(-1, len(self.span)) - self.origin) * self.scale
-        return np.ascontiguousarray(scaled.T, dtype=np.float32)
+        return np.ascontiguousarray(scaled.clip(-FARTHEST, FARTHEST).T, dtype=np.float32)
 
 
 class Memory:
@@ -85,6 +86,11 @@ class Memory:
     @property
     def ended(self) -> Flags:
         return self.outcomes[:, ENDED] > 0
+
+    @property
+    def running_rewards(self) -> Floats:
+        """Those of the steps that did not end the task."""
+        return self.rewards[~self.ended]
 
     def add(self, step: Transition) -> None:
         self._readings[self.size] = as_array(step.readings)

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from controller.learners.forest.arrays import Flags, Floats
-from controller.learners.forest.features import differences
+from controller.learners.forest.features import FEWEST_VALUES, differences
 from controller.learners.forest.memory import LARGEST, Memory, Ruler
 from controller.learners.forest.replay import ENDED, REWARD, Moves, Rules, replay
 from controller.learners.forest.trees import Lessons, Tree, grow
@@ -16,7 +16,7 @@ DIFFERENCES_A_TREE = 6
 
 # Variances not worth explaining, as shares of what they are measured against.
 READING_FLOOR = 0.01  # Of a reading's variance, or of its change's if that is less.
-EVENT_FLOOR = 0.05  # Of the squared range of a reward or an ending.
+EVENT_FLOOR = 0.05  # Of the squared range of an ending, or of a reward with few values.
 FINEST = 1e-10  # Of a squared span.
 
 # Noise is the median squared error of recent predictions, as a share of a reading's variance.
@@ -102,13 +102,9 @@ class Model:
         memory = self.memory
         changes = memory.landings - memory.readings
         variance = np.minimum(changes.var(axis=0), memory.landings.var(axis=0))
-        # Rewards along the way set the scale, or a large prize at the end would hide them.
-        along_the_way = memory.rewards[~memory.ended]
-        reward_range = np.ptp(along_the_way) if len(along_the_way) else 0
-        reward_range = max(reward_range or np.ptp(memory.rewards), 1 / LARGEST)
         floor = np.append(
             READING_FLOOR * variance + FINEST * self.ruler.span**2,
-            [EVENT_FLOOR * reward_range**2, EVENT_FLOOR],
+            [max(self._reward_floor(), LARGEST**-2), EVENT_FLOOR],
         )
         return Lessons(
             memory.readings,
@@ -118,6 +114,14 @@ class Model:
             distrust=self._distrust,
             action_count=len(self.robot.actions),
         )
+
+    def _reward_floor(self) -> float:
+        """Rewards along the way set the scale, or a large prize at the end would hide them."""
+        rewards = self.memory.running_rewards
+        if len(np.unique(rewards)) >= FEWEST_VALUES:
+            return READING_FLOOR * float(rewards.var())
+        varied = rewards if len(np.unique(rewards)) > 1 else self.memory.rewards
+        return EVENT_FLOOR * float(np.ptp(varied)) ** 2
 
     def _axes(self, rng: np.random.Generator) -> Floats:
         some = rng.permutation(len(self._differences))[:DIFFERENCES_A_TREE]

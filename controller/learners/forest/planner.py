@@ -16,10 +16,12 @@ from controller.learners.forest.values import Bonus, Links, Values, connect, swe
 
 MOST_VISITS = 150  # Then a new graph is needed.
 
-DRAWS, DRAWS_HERE = 8, 48  # Imagined moves an action: anywhere, and where the robot stands.
-NEIGHBOURS = 3  # A landing is shared among this many places.
+# Imagined moves an action: anywhere, and where the robot stands. Many sensors afford only half.
+DRAWS, DRAWS_HERE = 16, 48
+FEW_SENSORS = 4
+NEIGHBOURS = 5  # A landing is shared among this many places.
 TRUSTED_WITHIN = 0.15  # A step replayed from farther away counts for less.
-REACH, SEARCHING_REACH = 1.0, 2.0  # The least length of a move, in spacings.
+REACH = 2.0  # The least length of a move, in spacings.
 
 # The work done after a step: as a rule, and after a surprise.
 RELINKED, RELINKED_THOROUGHLY = 4, 32
@@ -51,7 +53,8 @@ class Planner:
         chosen, spacing = choose_places(model, rng)
         self.size = len(chosen)
         self.visits = 0
-        self._reach = spacing * (SEARCHING_REACH if mood.searching else REACH)
+        self._reach = REACH * spacing
+        self._draws = DRAWS if len(model.robot.sensors) <= FEW_SENSORS else DRAWS // 2
         self._cloud = self.ruler.points(chosen)
         self._here: int | None = None
 
@@ -77,7 +80,7 @@ class Planner:
         readings, actions = memory.readings[memory.stale :], memory.actions[memory.stale :]
         self._tried = [self.ruler.points(readings[actions == a]) for a in range(pairs[1])]
         self._count_tries(np.arange(self.size))
-        self._link(np.arange(self.size), DRAWS, rng)
+        self._link(np.arange(self.size), self._draws, rng)
         if previous:
             near, _ = nearest(previous._cloud, previous.ruler.points(chosen), 1)
             worth = previous._values.worth[near[:, 0]]
@@ -101,7 +104,7 @@ class Planner:
                 known[self._here] = known[near[0]]
             self._cloud = np.hstack([self._cloud, point])
             self.size += 1
-        self._link(near, DRAWS, rng)
+        self._link(near, self._draws, rng)
         self._link(np.array([self._here]), DRAWS_HERE, rng)
 
     def leave(self) -> None:
@@ -153,10 +156,11 @@ class Planner:
     def _bonus(self) -> Bonus:
         tries = self._tries[: self.size + 1]
         if not self.mood.searching:
-            return Bonus(np.zeros(len(tries)), self.mood.optimism * self._spread / (tries + 1))
+            trying = self.mood.optimism * self._spread / (tries + 1)
+            return Bonus(np.zeros(len(tries)), trying, idling=False)
         visits = tries.sum(axis=1)
         if self._here is not None:
             visits[self._here] += 1
         scale = 1 + SEARCH_ZEAL * self._spread
         trying = TRYING_SHARE / tries.shape[1] / (tries + SEARCH_PRIOR)
-        return Bonus(scale / (visits + SEARCH_PRIOR), scale * trying)
+        return Bonus(scale / (visits + SEARCH_PRIOR), scale * trying, idling=True)

@@ -27,7 +27,9 @@ LEAF, BY_ACTION = -1, -2
 MAX_SPLIT_NODES = 1024
 CUTS_TRIED = 24  # Along one feature, besides every wide gap.
 WIDE_GAP = 0.1
+PROMISING, CLOSER_LOOK = 0.85, 8  # Near this share of the best saving, cuts come this much closer.
 ROUNDING = 1e-6  # Values this close, in proportion, cannot be told apart.
+TINY = 1e-100
 
 # Prices, in nats.
 PRICE_PER_LOG_STEP = 0.6
@@ -43,6 +45,7 @@ JITTER = 0.7  # Up to this share of a saving is ignored at random, so that trees
 
 LINEAR_HANDICAP = 8.0  # A fitted slope must beat the plain forms by this factor.
 RIDGE = 1e-3
+EXACT = 1e-3  # Forms that leave less variance than this tie.
 STRETCH = 1.5  # A leaf's plain forms predict at most this times the largest change in it.
 FEWEST_NEW_STEPS = 3  # It takes this many to show that the world has changed.
 
@@ -160,7 +163,7 @@ def _choose_test(
     if bench.pooled[node]:
         saving = cost - _cost_by_action(rows, bench.residuals, lessons)
         saving -= PRICE_PER_ACTION * freedom * (lessons.action_count - 1)
-        if tree.test[node] == LEAF or ACTION_FAVOUR * saving > best:
+        if tree.test[node] == LEAF or ACTION_FAVOUR * saving > best * lessons.distrust.max():
             tree.test[node] = BY_ACTION
     if tree.test[node] == LEAF:
         tree.start[node] += _outdated(rows, bench.residuals, total, price + PRICE_OF_FORGETTING)
@@ -224,10 +227,12 @@ def _best_cut(
         _add(below, residuals, rows[size - 1])
         low, high = values[rows[size - 1]], values[rows[size]]
         gap = (high - low) / width
-        if (size >= due or gap > WIDE_GAP) and high - low > ROUNDING * (abs(low) + abs(high)):
-            due = size + stride
+        if (size >= due or gap > WIDE_GAP) and high - low > ROUNDING * (
+            abs(low) + abs(high) + TINY
+        ):
             saving = cost - _cost_of_cut(below, size, total, len(rows), above)
             saving *= 1 + GAP_FAVOUR * max(gap - 2 / len(rows), 0)  # Few rows leave gaps by chance.
+            due = size + (stride / CLOSER_LOOK if saving > PROMISING * best else stride)
             if saving > best:
                 best, threshold = saving, low + (high - low) * rng.uniform(0.05, 0.95)
     return best, threshold
@@ -292,7 +297,7 @@ def _choose_forms(moments: Floats, count: int, inherited: Indices, forms: Indice
         least, usual = math.inf, inherited[output]
         for form in range(FORMS):
             variance = _variance(moments, FORMS * output + form, count)
-            cost = count / 2 * math.log(variance + RIDGE) + PRICE_OF_NEW_FORM * (form != usual)
+            cost = count / 2 * math.log(variance + EXACT) + PRICE_OF_NEW_FORM * (form != usual)
             if cost < least:
                 least, forms[output] = cost, form
 

@@ -1,5 +1,6 @@
 """Value iteration on a graph of places, with a second value for what exploring might bring."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from controller.learners.forest.arrays import Floats, Indices, Singles
 
 TOUCHING = 1e-9  # Added to a squared distance before dividing by it.
 FAINTEST_LINK = 1e-6
+RIM = 1.1  # In squared distances to the last neighbour.
 
 # The share of a bonus that survives each move towards it.
 PATIENCE = 0.88
@@ -30,6 +32,7 @@ class Bonus(NamedTuple):
 
     arriving: Floats  # [place]
     trying: Floats  # [place, action]
+    idling: bool  # Whether to try even actions that seem to do nothing.
 
 
 class Values(NamedTuple):
@@ -49,12 +52,12 @@ def connect(links: Links, places: Indices, carry: Floats, near: Indices, gaps: F
         for action in range(carry.shape[1]):
             used = 0
             for draw in range(carry.shape[2]):
-                total = 0.0
+                total, rim = 0.0, RIM * (gaps[origin, action, draw, -1] + TOUCHING)
                 for rank in range(near.shape[3]):
-                    total += _closeness(gaps[origin, action, draw, rank])
+                    total += _closeness(gaps[origin, action, draw, rank], rim)
                 for rank in range(near.shape[3]):
                     target = near[origin, action, draw, rank]
-                    closeness = _closeness(gaps[origin, action, draw, rank])
+                    closeness = _closeness(gaps[origin, action, draw, rank], rim)
                     share = carry[origin, action, draw] * closeness / total
                     if share > FAINTEST_LINK:
                         if shares[target] == 0 and target != place:
@@ -69,8 +72,9 @@ def connect(links: Links, places: Indices, carry: Floats, near: Indices, gaps: F
 
 
 @njit(cache=True, error_model="numpy")
-def _closeness(gap: float) -> float:
-    return 1 / (gap + TOUCHING) ** 2
+def _closeness(gap: float, rim: float) -> float:
+    """Shepard's weight. It fades out towards the rim, so values change smoothly between places."""
+    return (1 / math.sqrt(gap + TOUCHING) - 1 / math.sqrt(rim)) ** 2
 
 
 @njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
@@ -92,9 +96,11 @@ def sweep(
                     worth += links.weight[place, action, link] * values.worth[target]
                     lure += links.weight[place, action, link] * values.lure[target]
                 stay = links.stay[place, action]
+                once = worth + stay * values.worth[place]
                 worth /= 1 - stay
                 lure *= PATIENCE / (1 - PATIENCE * stay)
-                merit = values.merit[place, action] = worth + max(lure, bonus.trying[place, action])
+                trial = (once if bonus.idling else worth) + bonus.trying[place, action]
+                merit = values.merit[place, action] = max(worth + lure, trial)
                 best_worth, best_merit = max(best_worth, worth), max(best_merit, merit)
             lure = max(best_merit - best_worth, bonus.arriving[place])
             moved = abs(best_worth - values.worth[place]) + abs(lure - values.lure[place])
