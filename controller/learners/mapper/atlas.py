@@ -1,13 +1,16 @@
 """Lays finished episodes on the chart, and has it mended where they show it to be wrong."""
 
+from copy import deepcopy
+
 from controller.learners.mapper.chart import Chart, Ground, Trail
+from controller.learners.mapper.faults import Faults
 from controller.learners.mapper.journey import Journey
 from controller.learners.mapper.mending import Redrawing, misfit, retraced, shortened
-from controller.learners.mapper.tracker import Faults
 from sim.dice import Dice
 
 _RECENT = 10  # An older trail is kept only if it holds a cell that no later one does.
 _MOST_MENDED_STEPS = 1500
+_PROBATION = 5  # For this many episodes, one contradiction discredits a whole rehearsal.
 _CLEARLY_BETTER = 1.0  # In log-likelihood.
 
 
@@ -19,20 +22,31 @@ class Atlas:
         self.chart = Chart()
         self.faults = Faults()
         self.trails: list[Trail] = []
-        self.cut_short = False  # Whether an episode has ever ended with no ending of its own.
         self.redrawing: Redrawing | None = None
         # Each redrawing that brings nothing doubles the episodes to wait for the next.
         self.patience = self.waiting = 1
+        self.rehearsed = Chart()
+        self.probation = 0
+
+    def put_on_probation(self) -> None:
+        """All that is charted so far may be of another maze."""
+        self.rehearsed, self.probation = deepcopy(self.chart), _PROBATION
+
+    def discredited_by(self, journey: Journey) -> bool:
+        return journey.bewildered() or (self.probation > 0 and journey.contradicts(self.rehearsed))
 
     def file(self, journey: Journey) -> None:
-        self.cut_short |= journey.sights[-1].ground is Ground.PLAIN
+        self.probation = max(self.probation - 1, 0)
         trail = self._placed(journey)
         if trail is None:
             return
+        charted = len(self.chart.cells)
         self.chart.add(trail)
+        if self.faults.slips:
+            self.faults.slips += max(trail.slips() - journey.slips, 0)  # Those seen in hindsight.
         if trail.sights[0].position is None and trail.sights[-1].ground is Ground.GOAL:
             self.trails.append(trail)
-            self._mend(journey)
+            self._mend(journey, grew=len(self.chart.cells) > charted)
 
     def work(self) -> None:
         """Do one step's share of the work that would take too long at once."""
@@ -42,7 +56,11 @@ class Atlas:
     def _placed(self, journey: Journey) -> Trail | None:
         """Where on the chart the episode went, if that can be told."""
         trail, chart = journey.trail(), self.chart
-        if trail.sights[0].position is not None or not chart.cells:
+        if trail.sights[0].position is not None:
+            return trail
+        if not self.faults.slips:
+            trail = trail.without_slips()
+        if not chart.cells:
             return trail
         if trail.sights[-1].ground is not Ground.GOAL:
             return trail if journey.unbroken() else None
@@ -54,16 +72,16 @@ class Atlas:
             self.chart = Chart()
         return retraced(trail, self.chart, self.faults)
 
-    def _mend(self, journey: Journey) -> None:
+    def _mend(self, journey: Journey, grew: bool) -> None:
         if not self.redrawing:
             self._weed()
         too_long = sum(len(trail.moves) for trail in self.trails) > _MOST_MENDED_STEPS
-        if too_long or not (self.faults.slippery or self.chart.starts_vary()):
+        if too_long or self.probation or not (self.faults.slippery or self.chart.starts_vary()):
             self.redrawing = None
             return
         self._adopt(shortened(self.trails, self.faults))
         self.waiting -= 1
-        if journey.upsets:
+        if journey.upsets or grew:
             self.patience, self.waiting = 1, 0
         if self.redrawing and self.redrawing.finished:
             self._judge(self.redrawing)

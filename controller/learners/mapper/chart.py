@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from copy import deepcopy
 from enum import Enum
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from controller.learners.mapper.grid import Cell, Edge, sides
+from controller.learners.mapper.grid import HALF_STEPS, STEPS, Cell, Edge, sides
 
-# An edge's evidence counts sightings of a wall, less those of an opening. The cap lets a few
-# new sightings overturn any number of old ones.
-CERTAIN = 2
+# The evidence for an edge is positive for a wall, negative for an opening, and 0 if there is none.
+# Two sightings in a row overturn any number of earlier ones, and a tie counts as open.
+DISPUTED, SEEN, CERTAIN = 1, 2, 3
+_AFTER_OPENING = {CERTAIN: DISPUTED, SEEN: -DISPUTED, DISPUTED: -SEEN, 0: -SEEN}
+_AFTER_WALL = {-CERTAIN: -DISPUTED, -SEEN: -DISPUTED, -DISPUTED: SEEN, 0: SEEN}
+
+_CELLS_BEHIND_AN_OPENING = 4
+_CELLS_OVERLOOKED = 0.02
 
 
 class Ground(Enum):
@@ -39,9 +43,25 @@ class Trail(NamedTuple):
     def cells(self) -> list[Cell]:
         return list(accumulate(self.moves, initial=self.end - sum(self.moves)))
 
+    def slips(self) -> int:
+        steps = zip(self.sights, self.pushes, self.moves, strict=False)
+        return sum(not move and not sight.walls >> push & 1 for sight, push, move in steps)
+
+    def without_slips(self) -> "Trail":
+        """From the same start, had every push through an opening moved the robot."""
+        steps = zip(pairwise(self.sights), self.pushes, self.moves, strict=True)
+        moves = [
+            STEPS[push] if before == after and not before.walls >> push & 1 else move
+            for (before, after), push, move in steps
+        ]
+        return self._replace(moves=moves, end=self.end + sum(moves) - sum(self.moves))
+
+    def skips(self) -> int:
+        return sum(move != 0 and move not in STEPS for move in self.moves)
+
 
 def with_sighting(evidence: int, wall: int) -> int:
-    return min(evidence + 1, CERTAIN) if wall else max(evidence - 1, -CERTAIN)
+    return _AFTER_WALL.get(evidence, CERTAIN) if wall else _AFTER_OPENING.get(evidence, -CERTAIN)
 
 
 class Chart:
@@ -65,8 +85,15 @@ class Chart:
         ends = dict.fromkeys([*self.goals, trail.end])
         self.goals = [cell for cell in ends if self.cells[cell] is Ground.GOAL]
 
-    def copy(self) -> "Chart":
-        return deepcopy(self)
+    def unexplored_share(self) -> float:
+        """A rough share of the maze that has not been visited, from the openings left untried."""
+        openings = sum(
+            self.edges[cell + half] < 0 and cell + 2 * half not in self.cells
+            for cell in self.cells
+            for half in HALF_STEPS
+        )
+        unexplored = _CELLS_BEHIND_AN_OPENING * openings + _CELLS_OVERLOOKED
+        return unexplored / (unexplored + len(self.cells))
 
     def usual_start(self) -> Cell:
         return self.starts.most_common(1)[0][0]
@@ -80,9 +107,8 @@ class Chart:
         self.cells[cell] = sight.ground
         for direction, (edge, lane) in enumerate(sides(cell)):
             wall = sight.walls >> direction & 1
-            if edge not in self.edges:
-                self.lanes[2 * lane + wall] += 1
             old = self.edges.get(edge, 0)
+            self.lanes[2 * lane + wall] += not old
             self.edges[edge] = new = with_sighting(old, wall)
             self.revision += (old > 0) != (new > 0)
             self.clashes += old < 0 if wall else old > 0

@@ -3,11 +3,13 @@
 import math
 from collections import Counter
 
-from controller.learners.mapper.chart import CERTAIN, Chart, Sight, Trail
-from controller.learners.mapper.grid import ORIGIN, Cell, sides
-from controller.learners.mapper.tracker import ELSEWHERE, Faults, Tracker
+from controller.learners.mapper.chart import CERTAIN, Chart, Ground, Sight, Trail
+from controller.learners.mapper.faults import Faults
+from controller.learners.mapper.grid import ORIGIN, Cell, opposite, sides
+from controller.learners.mapper.tracker import ELSEWHERE, Tracker
 
-_OFF_THE_CHART = 0.2  # The chance that a robot which could be anywhere is on no charted cell.
+_NEW_START = 0.2
+_EVENNESS = 10
 
 # Doubt grows whenever a step is less likely than it would be to a robot that knew nothing.
 _BLIND_GUESS = 0.15
@@ -21,6 +23,8 @@ _RELOCATION = 0.1  # The weight of "it could be anywhere" once there is too much
 class Journey:
     def __init__(self, chart: Chart, faults: Faults, sight: Sight) -> None:
         self.chart = chart
+        self.unexplored = chart.unexplored_share() if sight.position is None else 0.0
+        self.slips = 0
         self.sights = [sight]
         self.pushes: list[int] = []
         self.tracker = Tracker(chart, faults)
@@ -46,6 +50,11 @@ class Journey:
         """Whether the leading guess has followed the robot on the chart all the way."""
         return not self.tracker.leader.lost and not self.tracker.leader.relocated
 
+    def routine(self) -> bool:
+        """Whether the robot is on known ground, on its way to a known goal, and all goes well."""
+        charted = self.tracker.leader.cell in self.chart.cells
+        return charted and bool(self.chart.goals) and not self.doubt and not self.upsets
+
     def bewildered(self) -> bool:
         """Whether the chart has failed so often that the robot would be better off without it."""
         cells = len(self.chart.cells)
@@ -55,8 +64,8 @@ class Journey:
         """Whether the robot's cell is not as an earlier chart was certain that it would be."""
         tracker, leader, ground = self.tracker, self.tracker.leader, self.sights[-1].ground
         overturned = any(
-            earlier.edges.get(edge, 0) * (tracker.evidence(leader, edge) or 0) <= -CERTAIN
-            and abs(earlier.edges[edge]) == CERTAIN
+            abs(old := earlier.edges.get(edge, 0)) == CERTAIN
+            and old * tracker.evidence(leader, edge) < 0
             for edge, _ in sides(leader.cell)
         )
         ended_elsewhere = ground is not Ground.PLAIN and leader.cell not in earlier.cells
@@ -69,9 +78,12 @@ class Journey:
         faults, push = tracker.faults, self.pushes[-1]
         before, after = self.sights[-2:]
         if not before.walls >> push & 1 and leader.moves:
-            stayed = leader.moves[0] == 0
+            # The first slip needs proof: a move would have left the way back open.
+            proven = after.walls >> opposite(push) & 1 or after.position is not None
             faults.free_pushes += 1
-            faults.slips += stayed and before == after
+            if before == after and (proven or (faults.slips and leader.moves[0] == 0)):
+                self.slips += 1
+                faults.slips += 1
         for direction, (edge, _) in enumerate(sides(leader.cell)):
             evidence = self.chart.edges.get(edge, 0)
             if abs(evidence) == CERTAIN:
@@ -81,17 +93,20 @@ class Journey:
     def _starts(self, sight: Sight) -> dict[Cell, float]:
         if sight.position is not None or not self.chart.cells:
             return {sight.position or ORIGIN: 1.0}
+        # The more of the maze the starts have covered, the less their counts say about the next.
         starts = self.chart.starts
-        new_start = (len(starts) - 0.8) / starts.total()
-        weights = self._anywhere(new_start)
+        others = len(starts) - 1
+        elsewhere = _NEW_START + others * (1 + _EVENNESS * others / len(self.chart.cells))
+        total = starts.total() + elsewhere
+        weights = self._anywhere(elsewhere / total)
         for cell, count in starts.items():
-            weights[cell] += (1 - new_start) * count / starts.total()
+            weights[cell] += count / total
         return weights
 
     def _anywhere(self, weight: float) -> dict[Cell, float]:
-        cells = self.chart.cells
-        charted = dict.fromkeys(cells, weight * (1 - _OFF_THE_CHART) / len(cells))
-        return charted | dict.fromkeys(ELSEWHERE, weight * _OFF_THE_CHART / len(ELSEWHERE))
+        cells, unexplored = self.chart.cells, self.unexplored
+        charted = dict.fromkeys(cells, weight * (1 - unexplored) / len(cells))
+        return charted | dict.fromkeys(ELSEWHERE, weight * unexplored / len(ELSEWHERE))
 
     def _weigh_doubt(self, chance: float, sight: Sight) -> None:
         lost = self.tracker.leader.lost

@@ -18,7 +18,6 @@ from sim import world
 from sim.dice import Dice
 
 _REPLAYED_STEPS = 80  # All that survives when the chart is thrown away.
-_PROBATION = 5  # For this many episodes, one contradiction discredits a whole rehearsal.
 
 # A robot that keeps coming back to one cell makes some of its moves at random.
 _VISITS_BEFORE_WANDERING = 12
@@ -46,8 +45,6 @@ class Mapper(Learner):
         self.performance: Journey | None = None
         self.recent: deque[Transition | None] = deque(maxlen=_REPLAYED_STEPS)  # None ends episodes.
         self.step_cost = 0.0
-        self.rehearsed = Chart()
-        self.probation = 0
 
     @classmethod
     def objection(cls, robot: Description, settings: MapperSettings) -> str | None:
@@ -64,25 +61,24 @@ class Mapper(Learner):
             self.step_cost = max(self.step_cost, -transition.reward)
         self.recent.append(transition)
         wiring = self.wiring.best
-        self.wiring.learn(transition)
-        if self.wiring.best != wiring or self._discredits_the_chart(self._track(transition)):
+        self.wiring.learn(transition, routine=bool(self.journey and self.journey.routine()))
+        if self.wiring.best != wiring or self.atlas.discredited_by(self._track(transition)):
             self._start_afresh()
         else:
             self.atlas.work()
 
     def end_episode(self) -> None:
         self.performance = None
-        self.wiring.end_episode()
+        self.wiring.lose_the_thread()
         if self.journey:
             self.recent.append(None)
-            self.probation = max(self.probation - 1, 0)
             self._file()
 
     def end_rehearsal(self) -> None:
         self.end_episode()
         self.recent.clear()
         self.wiring.reopen()
-        self.rehearsed, self.probation = self.atlas.chart.copy(), _PROBATION
+        self.atlas.put_on_probation()
 
     def perform(self, readings: Readings, step: int) -> int:
         return self._act(self.performance or self._set_out(readings), step, curious=False)
@@ -98,7 +94,7 @@ class Mapper(Learner):
         return [*maps, tabulate_wiring(self.wiring.best, self.senses, self.robot.actions)]
 
     def _act(self, journey: Journey, step: int, curious: bool) -> int:
-        options = self.pilot.directions(journey, self.atlas.cut_short, curious)
+        options = self.pilot.directions(journey, curious)
         going_round = journey.visits[journey.tracker.leader.cell] > _VISITS_BEFORE_WANDERING
         if going_round and self.dice.at(2 * step) < _WANDERING:
             options = list(DIRECTIONS)
@@ -137,12 +133,9 @@ class Mapper(Learner):
             self.atlas.file(self.journey)
         self.journey = None
 
-    def _discredits_the_chart(self, journey: Journey) -> bool:
-        return journey.bewildered() or (self.probation > 0 and journey.contradicts(self.rehearsed))
-
     def _start_afresh(self) -> None:
         """Throw the chart away, and draw the latest steps again with the present wiring."""
-        self.atlas, self.journey, self.probation = Atlas(self.seed), None, 0
+        self.atlas, self.journey = Atlas(self.seed), None
         for transition in self.recent:
             if transition:
                 self._track(transition)

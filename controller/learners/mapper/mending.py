@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 from controller.learners.mapper.chart import Chart, Trail
+from controller.learners.mapper.faults import Faults
 from controller.learners.mapper.grid import HALF_STEPS, ORIGIN, STEPS, Cell, Edge
-from controller.learners.mapper.tracker import Faults, Tracker
+from controller.learners.mapper.tracker import Tracker
 from sim.dice import Dice
 
 _BESIDE_THE_GOAL = 0.25  # The weight of a goal's neighbour as the place where a trail ended.
@@ -17,6 +18,7 @@ _MOST_CUTS = 2
 
 # Minus the log of the chance of a skipped cell, and of one more goal cell.
 _SKIP_COST = 6.0
+_MAZE_WEIGHT = 2.0  # Counting the maze twice keeps slips from being drawn as new corridors.
 _GOAL_COST = 6.0
 
 
@@ -92,22 +94,17 @@ class Redrawing:
 
 
 def misfit(trails: Sequence[Trail], faults: Faults) -> float:
-    """How unlikely it is that the episodes went as these trails say: minus the log of the chance."""
+    """Minus the log of the chance that the episodes went as these trails say."""
     chart = Chart(trails)
-    slips = skips = 0
-    for trail in trails:
-        for sight, push, move in zip(trail.sights, trail.pushes, trail.moves, strict=False):
-            slips += not move and not sight.walls >> push & 1
-            skips += move not in (0, STEPS[push])
     maze = sum(
         math.lgamma(openings + walls + 1) - math.lgamma(openings + 0.5) - math.lgamma(walls + 0.5)
         for openings, walls in zip(chart.lanes[::2], chart.lanes[1::2], strict=True)
     )
     return (
-        maze
-        - slips * math.log(faults.slip)
+        maze * _MAZE_WEIGHT
+        - sum(trail.slips() for trail in trails) * math.log(faults.slip)
         - chart.clashes * math.log(faults.misreading)
-        + skips * _SKIP_COST
+        + sum(trail.skips() for trail in trails) * _SKIP_COST
         + len(chart.goals) * _GOAL_COST
     )
 

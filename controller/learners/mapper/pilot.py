@@ -1,16 +1,13 @@
 """Which way to go: in search of the goal, or to it by the shortest way that may exist."""
 
-import math
-
 from controller.learners.mapper.chart import Chart, Ground
 from controller.learners.mapper.grid import DIRECTIONS, STEPS, Box, blocks_apart
 from controller.learners.mapper.journey import Journey
 from controller.learners.mapper.routes import MOVE, Belief, Flood
 from controller.learners.mapper.tracker import ELSEWHERE
 
-_OUTWARD = 0.5  # The steps that an unvisited cell is worth for each block between it and the start.
 _RISK_FROM_ANY_START = MOVE // 2
-_BUMP = MOVE // 2
+_BUMP = MOVE
 _LEAST_VOTE = 0.003
 _VISITS_BEFORE_OBEYING_THE_LEADER = 3
 
@@ -21,7 +18,7 @@ class Pilot:
         self.goal_reach = goal_reach
         self._flooded: tuple[tuple[Chart, int, int, int | None], Flood] | None = None
 
-    def directions(self, journey: Journey, cut_short: bool, curious: bool) -> list[int]:
+    def directions(self, journey: Journey, curious: bool) -> list[int]:
         """The best directions, which tie."""
         leader = journey.tracker.leader
         if not leader.lost and journey.chart.goals:
@@ -31,7 +28,7 @@ class Pilot:
                 if flood.cost(leader.cell) is not None:
                     return _vote(journey, flood)
         belief = Belief(journey.chart, leader.edges, leader.cells)
-        return _search(journey, belief, 0.0 if cut_short else _OUTWARD) or _patrol(journey, belief)
+        return _search(journey, belief) or _patrol(journey, belief)
 
     def _flood(self, journey: Journey, risk: int | None) -> Flood:
         chart, leader = journey.chart, journey.tracker.leader
@@ -63,29 +60,26 @@ def _vote(journey: Journey, flood: Flood) -> list[int]:
     return [d for d in DIRECTIONS if regrets[d] == min(regrets)]
 
 
-def _search(journey: Journey, belief: Belief, outward: float) -> list[int]:
-    """The ways to the best unvisited cell: near the robot, and far from where it started."""
+def _search(journey: Journey, belief: Belief) -> list[int]:
+    """The ways to the nearest unvisited cell. Of several, the furthest from the start is best."""
     leader = journey.tracker.leader
-    here, start = leader.cell, ELSEWHERE[0] if leader.lost else journey.start
-    best, ways = math.inf, 0
-    for distance, cell, first_moves in belief.spread(here):
-        if distance - outward * (blocks_apart(start, here) + distance) > best:
-            break
-        if cell not in belief.cells:
-            score = distance - outward * blocks_apart(start, cell)
-            if score < best:
-                best, ways = score, 0
-            if score == best:
-                ways |= first_moves
-    return [d for d in DIRECTIONS if ways >> d & 1]
+    start = ELSEWHERE[0] if leader.lost else journey.start
+    for ring in belief.rings(leader.cell):
+        unvisited = {cell: blocks_apart(start, cell) for cell in ring if cell not in belief.cells}
+        if unvisited:
+            furthest = max(unvisited.values())
+            return sorted(
+                {d for cell in unvisited if unvisited[cell] == furthest for d in ring[cell]}
+            )
+    return []
 
 
 def _patrol(journey: Journey, belief: Belief) -> list[int]:
     """With nowhere new to go, something was misread or has changed: look everywhere again."""
-    options = [
-        (journey.visits[cell], distance, first_moves)
-        for distance, cell, first_moves in belief.spread(journey.tracker.leader.cell)
+    ways = {
+        cell: first_moves
+        for ring in belief.rings(journey.tracker.leader.cell)
+        for cell, first_moves in ring.items()
         if belief.cells[cell] is not Ground.TRAP
-    ]
-    ways = min(options)[-1] if options else 0b1111
-    return [d for d in DIRECTIONS if ways >> d & 1]
+    }
+    return sorted(ways[min(ways, key=journey.visits.__getitem__)] if ways else DIRECTIONS)

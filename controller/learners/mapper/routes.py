@@ -16,6 +16,9 @@ from controller.learners.mapper.grid import (
 # Costs are whole numbers, so that equal routes tie exactly.
 MOVE = 100_000
 
+# With fewer walls between visited cells than this, for each cell, a wall is a solid cell.
+_THIN_WALLS = 0.03
+
 
 class Belief:
     """The chart with a guess's amendments. An edge is open unless there is evidence of a wall."""
@@ -38,7 +41,7 @@ class Belief:
 
     def possible_goals(self, reach: int) -> set[Cell]:
         """The unvisited cells over which the goal may extend."""
-        thin_walls = any(
+        thin_walls = _THIN_WALLS * len(self.cells) < sum(
             self.blocked(cell, d) and cell + STEPS[d] in self.cells
             for cell in self.cells
             for d in DIRECTIONS[:2]
@@ -56,24 +59,19 @@ class Belief:
             found |= ring
         return found
 
-    def spread(self, origin: Cell) -> Iterator[tuple[int, Cell, int]]:
-        """The cells in reach over visited ground, nearest first: distance, cell and first moves.
-
-        The first moves are a mask of the directions that begin a shortest way there.
-        """
+    def rings(self, origin: Cell) -> Iterator[dict[Cell, set[int]]]:
+        """The cells one move away over visited ground, then two, each with the ways to set off."""
         reached = {origin}
-        ring = {origin + STEPS[d]: 1 << d for d in DIRECTIONS if not self.blocked(origin, d)}
-        distance = 1
+        ring = {origin + STEPS[d]: {d} for d in DIRECTIONS if not self.blocked(origin, d)}
         while ring:
+            yield ring
             reached.update(ring)
-            next_ring: dict[Cell, int] = {}
-            for cell, first_moves in ring.items():
-                yield distance, cell, first_moves
+            inner, ring = ring, {}
+            for cell, first_moves in inner.items():
                 if self.cells.get(cell) is Ground.PLAIN:
                     for neighbour in self.exits(cell):
                         if neighbour not in reached:
-                            next_ring[neighbour] = next_ring.get(neighbour, 0) | first_moves
-            ring, distance = next_ring, distance + 1
+                            ring.setdefault(neighbour, set()).update(first_moves)
 
 
 class Flood:

@@ -6,11 +6,16 @@ A robot that senses its position has one guess.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
-from controller.learners.mapper.chart import CERTAIN, Chart, Ground, Sight, with_sighting
+from controller.learners.mapper.chart import (
+    Chart,
+    Ground,
+    Sight,
+    with_sighting,
+)
+from controller.learners.mapper.faults import CHANGE, Faults, Odds
 from controller.learners.mapper.grid import (
     HALF_STEPS,
     MAX_SPAN,
@@ -33,34 +38,11 @@ _NEGLIGIBLE = 1e-4  # Of the leader's weight.
 _MOST_GUESSES = 500
 _MOST_AMENDING_GUESSES = 24
 
-_CHANGE = 0.002  # The chance that the chart is wrong where it is certain.
 _NEW_ENDING = 0.02  # The chance that an unvisited cell ends the episode.
+_MORE_OF_THE_GOAL = 0.2  # The same, beside a known goal.
 _SAME_LOOK = 0.4  # The chance that an unvisited cell looks like the one before it.
 _SKIP = 0.02  # The chance that a slip once drew a corridor too long.
 _LONGEST_SKIP = 2
-_RARE_SLIP = 0.005
-
-
-@dataclass
-class Faults:
-    """How often the robot has slipped and misread a wall, as far as can be told."""
-
-    slips: int = 0
-    free_pushes: int = 0
-    misreadings: int = 0
-    checked_readings: int = 0
-
-    @property
-    def slip(self) -> float:
-        return (self.slips + 0.3) / (self.free_pushes + 10)
-
-    @property
-    def slippery(self) -> bool:
-        return self.slips > _RARE_SLIP * self.free_pushes
-
-    @property
-    def misreading(self) -> float:
-        return min((self.misreadings + 1) / (self.checked_readings + 100) + _CHANGE, 0.25)
 
 
 class Guess(NamedTuple):
@@ -98,14 +80,14 @@ class Tracker:
         self.faults = faults
         self.guesses: list[Guess] = []
         self.last_walls: int | None = None
-        self._refresh_chances()
+        self.odds = Odds(faults)
 
     @property
     def leader(self) -> Guess:
         return self.guesses[0]
 
-    def evidence(self, guess: Guess, edge: Edge) -> int | None:
-        return guess.edges.get(edge, self.chart.edges.get(edge))
+    def evidence(self, guess: Guess, edge: Edge) -> int:
+        return guess.edges.get(edge) or self.chart.edges.get(edge, 0)
 
     def ground(self, guess: Guess, cell: Cell) -> Ground | None:
         return guess.cells.get(cell) or self.chart.cells.get(cell)
@@ -130,7 +112,7 @@ class Tracker:
 
     def advance(self, push: int, sight: Sight, backwards: bool = False) -> float:
         """Follow one step, or undo one, and give the chance that it had of turning out so."""
-        self._refresh_chances()
+        self.odds = Odds(self.faults)
         same_look = sight.walls == self.last_walls
         heading = opposite(push) if backwards else push
         branches = [
@@ -146,16 +128,6 @@ class Tracker:
         self.last_walls = sight.walls
         return sum(branch.weight for branch in branches)
 
-    def _refresh_chances(self) -> None:
-        """Tabulate by an edge's evidence. Negative evidence indexes from the end."""
-        self.slip, self.slippery = self.faults.slip, self.faults.slippery
-        error = self.faults.misreading
-        levels = [*range(CERTAIN + 1), *range(-CERTAIN, 0)]
-        odds = [((1 - error) / error) ** level for level in levels]
-        self.chance_of_wall = [min(max(o / (1 + o), _CHANGE), 1 - _CHANGE) for o in odds]
-        reads_wall = [p * (1 - error) + (1 - p) * error for p in self.chance_of_wall]
-        self.chance_of_reading = ([1 - p for p in reads_wall], reads_wall)
-
     def _outcomes(
         self, guess: Guess, push: int, heading: int, sight: Sight
     ) -> Iterator[tuple[int, float]]:
@@ -163,12 +135,14 @@ class Tracker:
         if sight.position is not None:
             yield sight.position - guess.cell, 1.0
             return
-        blocked = self.chance_of_wall[self.evidence(guess, guess.cell + HALF_STEPS[push]) or 0]
-        yield 0, blocked + (1 - blocked) * self.slip
-        ahead = self.evidence(guess, guess.cell + HALF_STEPS[heading]) or 0
-        moves = (1 - self.chance_of_wall[ahead]) * (1 - self.slip)
+        odds, pushed = self.odds, self.evidence(guess, guess.cell + HALF_STEPS[push])
+        blocked = odds.wall_after[sight.walls >> push & 1][pushed]
+        yield 0, blocked + (1 - blocked) * odds.slip
+        crossed = self.evidence(guess, guess.cell + HALF_STEPS[heading])
+        wall_behind = odds.wall_after[sight.walls >> opposite(heading) & 1][crossed]
+        moves = (1 - wall_behind) * (1 - odds.slip)
         yield STEPS[heading], moves
-        if self.slippery and ahead < 0:
+        if odds.slippery and crossed < 0:
             for skipped in range(1, _LONGEST_SKIP + 1):
                 if not self._may_be_a_copy(guess, guess.cell + skipped * STEPS[heading], heading):
                     break
@@ -176,14 +150,14 @@ class Tracker:
 
     def _may_be_a_copy(self, guess: Guess, cell: Cell, heading: int) -> bool:
         """An unnoticed slip draws a cell twice in a row."""
-        if (self.evidence(guess, cell + HALF_STEPS[heading]) or 0) >= 0:
+        if self.evidence(guess, cell + HALF_STEPS[heading]) >= 0:
             return False
         look = self._look(guess, cell)
         step = STEPS[heading]
         return look == self._look(guess, cell - step) or look == self._look(guess, cell + step)
 
     def _look(self, guess: Guess, cell: Cell) -> list[bool]:
-        return [(self.evidence(guess, edge) or 0) < 0 for edge, _ in sides(cell)]
+        return [self.evidence(guess, edge) < 0 for edge, _ in sides(cell)]
 
     def _fit(self, guess: Guess, cell: Cell, sight: Sight, same_look: bool) -> float:
         """The chance of this sight in that cell."""
@@ -191,16 +165,19 @@ class Tracker:
         for direction, (edge, lane) in enumerate(sides(cell)):
             wall = sight.walls >> direction & 1
             evidence = self.evidence(guess, edge)
-            if evidence is None:
+            if not evidence:
                 alike, unlike = guess.lanes[2 * lane + wall], guess.lanes[2 * lane + 1 - wall]
                 unseen *= (alike + 0.5) / (alike + unlike + 1)
             else:
-                seen *= self.chance_of_reading[wall][evidence]
+                seen *= self.odds.reading[wall][evidence]
         ground = self.ground(guess, cell)
         if ground is not None:
-            return seen * (1.0 if ground is sight.ground else _CHANGE)
+            return seen * (1.0 if ground is sight.ground else CHANGE)
         unseen = _SAME_LOOK * same_look + (1 - _SAME_LOOK) * unseen
-        return seen * unseen * (1.0 if sight.ground is Ground.PLAIN else _NEW_ENDING)
+        if sight.ground is Ground.PLAIN:
+            return seen * unseen
+        beside_goal = any(cell + step in self.chart.goals for step in STEPS)
+        return seen * unseen * (_MORE_OF_THE_GOAL if beside_goal else _NEW_ENDING)
 
     def _grow(self, branches: list[_Branch], sight: Sight) -> list[Guess]:
         branches.sort(key=attrgetter("weight"), reverse=True)
@@ -223,13 +200,13 @@ class Tracker:
         for direction, (edge, lane) in enumerate(sides(cell)):
             wall = sight.walls >> direction & 1
             old = self.evidence(parent, edge)
-            new = with_sighting(old or 0, wall)
+            new = with_sighting(old, wall)
             if new != old:
                 amendments[edge] = new
-            if old is None:
+            if not old:
                 lanes = lanes.copy()
                 lanes[2 * lane + wall] += 1
-            if (new > 0) != ((old or 0) > 0):
+            if (new > 0) != (old > 0):
                 news ^= hash((edge,))
         if amendments:
             edges = {**edges, **amendments}

@@ -26,10 +26,14 @@ _MOST_SAME_LOOK = 0.9
 _INEXPLICABLE = 1e-4
 _RETURN = 8.0  # How much likelier the last look but one is after a move has been undone.
 
-_LEAD = 1.6  # How much likelier a rival must be to take over.
+# How much likelier a rival must be to take over: at first, and once an episode has been won.
+# Winning one also cuts a rival's lead, so a wiring that works gives way only to a real failure.
+_LEAD, _LEAD_OVER_SUCCESS, _LEAD_KEPT = 1.6, 100.0, 3.0
+
 _SETTLED = 0.95
 _BEYOND_DOUBT = 1 - 1e-9
-_SUCCESS = 10.0  # How much likelier the wiring in use becomes by ending an episode.
+_NEVER_RULED_OUT = 1e-20
+_ROUTINE_TRIES = 16
 _STEPS_PER_EXPERIMENT = 25
 
 # Without a position, turning or mirroring the map changes nothing: only opposites matter.
@@ -60,14 +64,13 @@ class WiringGuess:
         self.motors = np.array(orders if senses.axes else _PAIRINGS)
         self.sensors = list(product(orders, range(SOLID + 1)))
         facing, inverted = (np.array(column) for column in zip(*self.sensors, strict=True))
-        # What each pattern of bits means, by the sensors' wiring.
-        self.looks = sum(
-            ((_LOOKS[:, None] ^ inverted) >> facing[:, d] & 1) << d for d in DIRECTIONS
-        )
+        walls = (_LOOKS[:, None, None] ^ inverted[:, None]) >> facing & 1
+        self.looks = walls @ (1 << np.array(DIRECTIONS))  # By the bits read, then by sensors.
         prior = np.where((inverted == 0) | (inverted == SOLID), 1.0, _MIXED_POLARITY)
         self.prior = np.tile(prior / prior.sum() / len(self.motors), (len(self.motors), 1))
         self.chances = self.prior
         self.chosen = (0, 0)
+        self.lead = _LEAD
         self.tried = np.zeros((len(_LOOKS), len(DIRECTIONS)), dtype=int)
         self.belief: Chances | None = None
         self.previous: Transition | None = None
@@ -78,36 +81,48 @@ class WiringGuess:
         motors, sensors = self.chosen
         return Wiring(tuple(self.motors[motors].tolist()), *self.sensors[sensors])
 
-    def learn(self, transition: Transition) -> None:
-        if self.chances[self.chosen] > _BEYOND_DOUBT:
-            return
-        belief = self._read(transition.readings) if self.belief is None else self.belief
-        belief = belief @ self._changes(transition)[self.motors[:, transition.action]]
-        belief *= self._read(transition.next_readings)
-        fits = belief.sum(axis=-1)
-        self.belief = belief / fits[..., None]
-        chances = self.chances * fits * self._returns(transition)
-        chances[self.chosen] *= _SUCCESS if transition.terminated else 1.0
-        self.chances = chances / chances.sum() + _INEXPLICABLE**5
-        if self.chances.max() > _LEAD * self.chances[self.chosen]:
-            self.chosen = divmod(int(self.chances.argmax()), len(self.sensors))
-        unchanged = transition.readings == transition.next_readings
-        self.unchanged_for = self.unchanged_for + 1 if unchanged else 0
-        self.tried[self.senses.bits(transition.readings), transition.action] += 1
-        self.previous = transition
+    def learn(self, transition: Transition, routine: bool) -> None:
+        """A route taken again and again is no news, and would only add up the model's errors."""
+        pair = self.senses.bits(transition.readings), transition.action
+        self.tried[pair] += 1
+        stale = routine and self.tried[pair] > _ROUTINE_TRIES
+        if stale or self.chances[self.chosen] > _BEYOND_DOUBT:
+            self.lose_the_thread()
+        else:
+            self._weigh(transition)
+        if transition.terminated:
+            self.lead = _LEAD_OVER_SUCCESS
+            kept = np.minimum(self.chances, _LEAD_KEPT * self.chances[self.chosen])
+            self.chances = kept / kept.sum()
 
-    def end_episode(self) -> None:
+    def lose_the_thread(self) -> None:
+        """The next step will not follow on from the last one weighed."""
         self.belief, self.previous, self.unchanged_for = None, None, 0
 
     def reopen(self) -> None:
         """Allow that the robot is now wired otherwise."""
         self.chances = _SETTLED * self.chances + (1 - _SETTLED) * self.prior
+        self.lead = _LEAD
 
     def experiment(self, readings: Readings) -> int | None:
         """An action seldom tried at such readings, if the wiring has long been in doubt."""
         tried = self.tried[self.senses.bits(readings)]
         due = tried.min() < self.tried.sum() // _STEPS_PER_EXPERIMENT
         return int(tried.argmin()) if due and self.chances[self.chosen] < _SETTLED else None
+
+    def _weigh(self, transition: Transition) -> None:
+        belief = self._read(transition.readings) if self.belief is None else self.belief
+        belief = belief @ self._changes(transition)[self.motors[:, transition.action]]
+        belief *= self._read(transition.next_readings)
+        fits = belief.sum(axis=-1)
+        self.belief = belief / fits[..., None]
+        chances = self.chances * fits * self._returns(transition)
+        self.chances = chances / chances.sum() + _NEVER_RULED_OUT
+        if self.chances.max() > self.lead * self.chances[self.chosen]:
+            self.chosen = divmod(int(self.chances.argmax()), len(self.sensors))
+        unchanged = transition.readings == transition.next_readings
+        self.unchanged_for = self.unchanged_for + 1 if unchanged else 0
+        self.previous = transition
 
     def _read(self, readings: Readings) -> Chances:
         """The chance of these readings, by sensors and look. No robot is walled in."""

@@ -1,0 +1,59 @@
+"""How far the robot's moves and readings can be trusted, learned from its own record."""
+
+from dataclasses import dataclass
+
+from controller.learners.mapper.chart import CERTAIN, DISPUTED, SEEN
+
+CHANGE = 0.002  # The chance that the chart is wrong where it is certain.
+
+# What is assumed before there is a record: so many faults in so many tries.
+_FIRST_SLIPS, _FIRST_PUSHES = 0.7, 10
+_FIRST_MISREADINGS, _FIRST_READINGS = 1, 100
+_DOUBT_KEPT = 0.97  # Of a faultless robot, at each push.
+_LEAST_SLIP = 1e-6
+_RARE_SLIP = 0.005
+_MOST_MISREADING = 0.25
+
+
+@dataclass
+class Faults:
+    """How often the robot has slipped and misread a wall, as far as can be told."""
+
+    slips: int = 0
+    free_pushes: int = 0
+    misreadings: int = 0
+    checked_readings: int = 0
+
+    @property
+    def slip(self) -> float:
+        """A robot that has made no mistake of either kind is soon trusted to make none."""
+        doubt = 1.0 if self.slips or self.misreadings else _DOUBT_KEPT**self.free_pushes
+        return (self.slips + _FIRST_SLIPS * doubt) / (
+            self.free_pushes + _FIRST_PUSHES
+        ) + _LEAST_SLIP
+
+    @property
+    def slippery(self) -> bool:
+        return self.slips - 1 > _RARE_SLIP * self.free_pushes
+
+    @property
+    def misreading(self) -> float:
+        rate = (self.misreadings + _FIRST_MISREADINGS) / (self.checked_readings + _FIRST_READINGS)
+        return min(rate + CHANGE, _MOST_MISREADING)
+
+
+class Odds:
+    """The chances that follow from the faults. Tables go by a wall bit, then by the evidence."""
+
+    def __init__(self, faults: Faults) -> None:
+        self.slip, self.slippery, error = faults.slip, faults.slippery, faults.misreading
+        right = {DISPUTED: error / (error + CHANGE), SEEN: 1 - error, CERTAIN: 1 - CHANGE}
+        wall = {0: 0.5} | right | {-level: 1 - chance for level, chance in right.items()}
+        self.reading: list[dict[int, float]] = []
+        self.wall_after: list[dict[int, float]] = []
+        for if_wall in (error, 1 - error):
+            reading = {level: p * if_wall + (1 - p) * (1 - if_wall) for level, p in wall.items()}
+            self.reading.append(reading)
+            self.wall_after.append(
+                {level: p * if_wall / reading[level] for level, p in wall.items()}
+            )
