@@ -25,7 +25,6 @@ from controller.learners.base import Learner, Transition
 from controller.loop import Budget, drive
 from controller.steps import Tally
 from drivers.contract import Attendant
-from drivers.link.bench import Bench
 from drivers.link.driver import SerialDriver
 from firmware_protocol.description import Description, Readings
 from sim.board.cable import Cable
@@ -34,6 +33,7 @@ from sim.board.virtual import VirtualBoard
 from sim.dice import Dice
 from sim.gripper import GripperSettings
 from sim.world import World
+from tests.usb_bench import Bench
 
 # Between them, `drop` and `flip` damage 5.9% of the frames each way.
 RATES = (

@@ -51,6 +51,8 @@ class Calibration:
                 if fidelity
                 else f"  {when + ':':8}the run had no simulator"
             )
+        if self.before and self.after.error >= self.before.error:
+            lines.append("The fit does no better than the run's own simulator.")
         if self.fit.undetermined:
             lines += ["Not determined by these steps:", *(f"  {u}" for u in self.fit.undetermined)]
         return lines

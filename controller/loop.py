@@ -1,12 +1,12 @@
 """The one loop that puts a learner in charge of a robot."""
 
-import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from controller.learners.base import Learner, Transition
 from controller.steps import Step, Tally
 from drivers.contract import Driver, Outcome, StepLost
+from firmware_protocol.errors import RunFailed
 
 
 class Budget(NamedTuple):
@@ -36,12 +36,18 @@ def drive(
     Each step is yielded before the learner sees it, so that a learner's failure cannot lose it.
     """
     choose = learner.choose if learning else learner.perform
+    actions = range(len(driver.description.actions))
     while not budget.spent(tally):
         readings = tally.readings or driver.reset()
         number, episode = tally.steps + 1, tally.episodes + 1
-        action = operator.index(choose(readings, number))
+        action = choose(readings, number)
+        if action not in actions:
+            raise RunFailed(
+                f"{type(learner).__name__} chose {action!r} at step {number}. "
+                f"An action is a number from 0 to {actions[-1]}."
+            )
+        action = int(action)
         if before_step:
-            driver.check_action(action)
             before_step(Step(number, episode, readings, action, None))
         outcome: Outcome | None
         try:

@@ -4,9 +4,12 @@ pytest loads this in every run, so the rest of Tolman is imported only when a te
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import pytest
+
+from firmware_protocol.errors import TolmanError
 
 if TYPE_CHECKING:
     from drivers.contract import Driver
@@ -76,9 +79,14 @@ def robot(
     from controller.config import load_config
     from controller.robots import describe_task, open_driver, require_same_kind
 
-    config = load_config(robot_task)
-    with open_driver(config, robot_port, TerminalAttendant()) as driver:
-        _report_robot(driver, robot_port)
-        if robot_port and config.world:
-            require_same_kind(driver.description, describe_task(config), f"the task {robot_task}")
+    with ExitStack() as stack:
+        try:
+            config = load_config(robot_task)
+            driver = stack.enter_context(open_driver(config, robot_port, TerminalAttendant()))
+            _report_robot(driver, robot_port)
+            if robot_port and config.world:
+                expected = describe_task(config)
+                require_same_kind(driver.description, expected, f"the task {robot_task}")
+        except TolmanError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
         yield driver

@@ -1,6 +1,7 @@
 """From a config and perhaps a port to an open driver."""
 
 from controller.config import Config, GymSettings
+from controller.importing import search_working_folder
 from drivers.contract import Attendant, Driver
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.description import Description
@@ -24,6 +25,8 @@ def open_simulator(config: Config) -> Driver:
     if isinstance(config.world, GymSettings):
         from drivers.gym import GymDriver
 
+        if ":" in config.world.id:
+            search_working_folder()
         return GymDriver.make(config.world.id, config.seed, config.world.options)
     return SimulatorDriver(config.world, config.seed)
 

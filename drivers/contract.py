@@ -24,6 +24,9 @@ class StepLost(RunFailed):
 class Attendant:
     """Whoever looks after a driver. This one hears nothing and has no operator to call."""
 
+    # True while commands follow each other by themselves, so a long gap means the computer slept.
+    drives_unattended = False
+
     def note_fault(self, kind: str, detail: str) -> None:
         """Something went wrong, whether or not the driver recovers. Faults are counted by kind."""
 

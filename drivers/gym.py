@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
@@ -62,7 +63,8 @@ class GymDriver(Driver):
         return Outcome(self._readings(observation), float(reward), bool(terminated), cut_off)
 
     def close(self) -> None:
-        self.env.close()
+        with suppress(Exception):  # It must not hide why the run ended.
+            self.env.close()
 
     def _readings(self, observation: Any) -> Readings:
         readings = tuple(np.asarray(observation, dtype=float).ravel().tolist())

@@ -17,6 +17,10 @@ class RunFailed(TolmanError):
     """The robot, the link or the disk would not let the work go on."""
 
 
+def unusable_path(error: OSError) -> BadInput:
+    return BadInput(f"Cannot use {error.filename}: {error.strerror}.")
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that foreign text cannot steer a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

@@ -6,7 +6,6 @@ from collections import Counter
 from contextlib import closing, contextmanager
 
 from drivers.contract import Attendant
-from drivers.link.bench import Bench
 from drivers.link.driver import SerialDriver
 from drivers.link.settings import LinkSettings
 from sim.board.cable import Cable
@@ -14,6 +13,7 @@ from sim.board.faults import Faults
 from sim.board.serve import open_outlet, serve
 from sim.board.virtual import VirtualBoard
 from sim.gripper import GripperSettings
+from tests.usb_bench import Bench
 
 GRIPPER = GripperSettings()
 

@@ -5,12 +5,14 @@ import signal
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import metadata
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from controller.cli.terminal import warn
-from firmware_protocol.errors import BadInput, TolmanError
+from firmware_protocol.errors import BadInput, RunFailed, TolmanError, unusable_path
 
 INTERRUPTED = 130
 
@@ -63,28 +65,37 @@ def build_app() -> App:
 def run(arguments: Sequence[str]) -> int:
     """Carry out one command line, and return its exit status."""
     try:
-        return int(build_app()(list(arguments)))
+        status = int(build_app()(list(arguments)))
+        print(end="", flush=True)
+        return status
     except CycloptsError as error:
         error.verbose = False
-        warn(f"Error: {error}\nSee 'tolman --help', or 'tolman COMMAND --help'.")
-        return BadInput.exit_status
+        return _report(BadInput(f"{error}\nSee 'tolman --help', or 'tolman COMMAND --help'."))
     except TolmanError as error:
-        warn("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())]))
-        return error.exit_status
+        return _report(error)
     except KeyboardInterrupt as interrupt:
         warn("\n".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]))
         return INTERRUPTED
+    except BrokenPipeError:
+        return 0  # The reader, such as `head`, has had enough.
+    except OSError as error:
+        return _report(unusable_path(error) if error.filename else RunFailed(f"{error.strerror}."))
+
+
+def _report(error: TolmanError) -> int:
+    warn("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())]))
+    return error.exit_status
 
 
 def main() -> None:
     _treat_stop_signals_as_ctrl_c()
-    try:
-        status = run(sys.argv[1:])
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Started with it closed, as some schedulers do.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+    status = run(sys.argv[1:])
+    # Output that could not be written has been dealt with, but Python would try it again.
+    with suppress(OSError):
+        sys.stdout.close()
     sys.exit(status)
 
 

@@ -2,6 +2,8 @@
 
 import secrets
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +17,8 @@ from sim.chip import toolchain
 from sim.chip.sketch import ID_HEADER, Sketch
 
 RANDOM_ID_BYTES = 3
+
+_WITHOUT_TOOLCHAIN = "Or use --out DIR, and upload with the Arduino IDE."
 
 
 def flash(
@@ -33,7 +37,7 @@ def flash(
     sketch
         minimal, gripper, maze, or the folder of your own sketch.
     port
-        The board's serial port, such as /dev/ttyACM0.
+        The board's serial port, such as /dev/ttyACM0. Without it, the sketch is only built.
     out
         Write the sketch and the library to this folder instead. That needs no toolchain.
     robot_id
@@ -42,17 +46,20 @@ def flash(
     if robot_id is None:
         robot_id = f"uno-{secrets.token_hex(RANDOM_ID_BYTES)}"
     chosen = Sketch.find(sketch).with_id(robot_id)
-    if port is not None and out is None:
-        _upload(chosen, robot_id, port, yes)
-    elif out is not None and port is None:
-        _write_out(chosen, robot_id, out, yes)
-    else:
+    if out is not None and port is not None:
         raise BadInput("Give either --port PORT to upload, or --out DIR for the Arduino IDE.")
+    if out is not None:
+        _write_out(chosen, robot_id, out, yes)
+    elif port is not None:
+        _upload(chosen, robot_id, port, yes)
+    else:
+        toolchain.require(toolchain.TO_BUILD, _WITHOUT_TOOLCHAIN)
+        with _built(chosen):
+            say("Nothing was uploaded. Add --port PORT for that.")
 
 
-def _upload(sketch: Sketch, robot_id: str, port: str, yes: bool) -> None:
-    toolchain.require(toolchain.TO_UPLOAD, "Or use --out DIR, and upload with the Arduino IDE.")
-    flashing.check_port(port)
+@contextmanager
+def _built(sketch: Sketch) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="tolman-") as scratch:
         build = sketch.build(Path(scratch))
         for warning in build.warnings:
@@ -61,12 +68,19 @@ def _upload(sketch: Sketch, robot_id: str, port: str, yes: bool) -> None:
             f"Built {sketch.folder}: {build.flash_bytes:,} bytes of flash, "
             f"and {build.ram_bytes:,} of RAM before the stack."
         )
+        yield build.hex_file
+
+
+def _upload(sketch: Sketch, robot_id: str, port: str, yes: bool) -> None:
+    toolchain.require(toolchain.TO_UPLOAD, _WITHOUT_TOOLCHAIN)
+    flashing.check_port(port)
+    with _built(sketch) as hex_file:
         confirm(
             f"This replaces the program of {flashing.board_on(port)} with {sketch.name}, "
             f"id {robot_id}. Switch the motors' supply off first.",
             yes,
         )
-        flashing.upload(build.hex_file, port)
+        flashing.upload(hex_file, port)
     say("Uploaded and verified. Test the stop before the motors, as docs/hardware.md shows.")
 
 

@@ -10,11 +10,12 @@ from controller.runs.audience import LATE_EPISODES, Run
 def summarise(run: Run) -> None:
     tally = run.tally
     who = f"{run.config.learner.name} on {run.robot.label}"
-    say(f"{who}: {tally.episodes:,} episodes in {run.steps:,} steps.")
+    say(f"{who}: {_count(tally.episodes, 'episode')} in {_count(run.steps, 'step')}.")
     if tally.episodes:
         late = min(LATE_EPISODES, tally.episodes)
         say(
-            f"The last {late} took {run.late_length:.1f} steps on average{_against_optimum(run)}, "
+            f"The last {_count(late, 'episode')} took {run.late_length:.1f} steps on average"
+            f"{_against_optimum(run)}, "
             f"with a mean reward of {fmean(tally.returns[-late:]):.3g}."
         )
     if not any(tally.terminated):
@@ -32,10 +33,14 @@ def summarise(run: Run) -> None:
 def summarise_play(run: Run) -> None:
     tally = run.tally
     say(
-        f"{sum(tally.terminated)} of {tally.episodes} episodes ended the task, "
+        f"{sum(tally.terminated)} of {_count(tally.episodes, 'episode')} ended the task, "
         f"in {fmean(tally.lengths):.1f} steps on average{_against_optimum(run)}, "
         f"with a mean reward of {fmean(tally.returns):.3g}."
     )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _against_optimum(run: Run) -> str:

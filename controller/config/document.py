@@ -95,8 +95,7 @@ class Document:
             return self._convert(yaml.compose(content, yaml.BaseLoader), key, origin)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line if error.problem_mark else 0
-            tabbed = b"\t" in b"".join(content.splitlines()[line : line + 1])
-            advice = " Indent with spaces, not tabs." if tabbed else ""
+            advice = _advice(content.splitlines(), line)
             where = origin or f"{self.source}, line {line + 1}"
             raise BadInput(f"In {where}: this is not YAML: {error.problem}.{advice}") from None
         except yaml.YAMLError:
@@ -137,6 +136,15 @@ class Document:
         if node is None or node.value.lower() in ("", "~", "null"):
             return None
         return Unquoted(node.value)
+
+
+def _advice(lines: list[bytes], failing: int) -> str:
+    if b"\t" in b"".join(lines[failing : failing + 1]):
+        return " Use spaces, not tabs."
+    above = [line for line in lines[:failing] if line and not line.startswith(b"#")]
+    if above and not any(b":" in line for line in above):
+        return " If the text above it is a title, start that with #."
+    return ""
 
 
 def keys_of(model: type[BaseModel]) -> list[str]:

@@ -1,6 +1,8 @@
 """From what the user typed to a validated config."""
 
 import json
+import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,8 +29,10 @@ _MAZE_SOURCES = ("layout", "file", "rooms")
 def load_config(task: str | Path | None, overrides: Sequence[str] = ()) -> Config:
     """Read a task and apply overrides such as `world.stride=0.2`. No task means no world."""
     document = _read_task(task)
+    if isinstance(learner := document.values.get("learner"), str):
+        document.values["learner"] = {"name": learner}
     for assignment in overrides:
-        match document.override(assignment):
+        match document.override(re.sub(r"^learner=", "learner.name=", assignment)):
             case ("world", source) if source in _MAZE_SOURCES:
                 for other in set(_MAZE_SOURCES) - {source}:
                     document.values["world"].pop(other, None)
@@ -56,10 +60,14 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
+def _expand(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib raises for an unknown user
+
+
 def _read_task(task: str | Path | None) -> Document:
     if task is None:
         return Document("the command line")
-    name, path = str(task), Path(task).expanduser()
+    name, path = str(task), _expand(task)
     if name.startswith("gym:"):
         return Document(name, {"world": {"kind": "gym", "id": name.removeprefix("gym:")}})
     if isinstance(task, str) and name.lower() in PRESETS:
@@ -71,11 +79,9 @@ def _read_task(task: str | Path | None) -> Document:
     if path.suffix.lower() not in YAML_SUFFIXES:
         return Document(name, {"world": {"kind": "maze", "layout": read_maze_file(path)}})
     document = Document.read(path)
-    if isinstance(learner := document.values.get("learner"), str):
-        document.values["learner"] = {"name": learner}
     world = document.values.get("world")
     if isinstance(world, dict) and isinstance(world.get("file"), str):
-        world["file"] = str(path.parent / Path(world["file"]).expanduser())
+        world["file"] = str(path.parent / _expand(world["file"]))
     return document
 
 
@@ -93,7 +99,7 @@ def _world(document: Document) -> Settings | None:
         if values.get("layout") is not None:
             raise document.error(("world", "file"), "give a file or a layout, not both")
         # The maze goes into the config, so that a run still opens when the file has gone.
-        values["layout"] = read_maze_file(Path(str(file)).expanduser())
+        values["layout"] = read_maze_file(_expand(str(file)))
     if isinstance(values.get("sensors"), str):
         values["sensors"] = values["sensors"].lower()
     return document.validate(WORLDS[kind], values, ("world",))

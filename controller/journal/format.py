@@ -77,12 +77,15 @@ class Session(NamedTuple):
     learner_version: int
 
 
+Category = Literal["fault", "text", "request", "answer"]
+
+
 class Event(NamedTuple):
     """A fault, a line that the robot printed, a request to the operator, or its answer."""
 
     after_step: int
     seconds: float
-    category: Literal["fault", "text", "request", "answer"]
+    category: Category
     kind: str
     detail: str
 

@@ -12,6 +12,7 @@ from controller.journal.reader import Journal
 from controller.steps import Tally
 from firmware_protocol.errors import RunFailed
 
+_COLUMNS = ("episode", "step", "action", "reward", "terminated", "truncated")
 _FORMULA = re.compile(r"\s*[=+\-@](?!\d+$)")
 
 
@@ -19,9 +20,11 @@ def export_steps(journal: Journal, out: TextIO) -> None:
     """One row a step, with the readings taken after it."""
     robot = journal.header.robot
     actions = [_inert(name) for name in robot.actions]
-    sensors = [_inert(sensor.name) for sensor in robot.sensors]
+    sensors = [
+        f"{s.name} (sensor)" if s.name in _COLUMNS else _inert(s.name) for s in robot.sensors
+    ]
     rows = csv.writer(out, lineterminator="\n")
-    rows.writerow(["episode", "step", "action", "reward", "terminated", "truncated", *sensors])
+    rows.writerow([*_COLUMNS, *sensors])
     for number, episode, _, action, outcome in journal.steps():
         if outcome is None:
             result = ["", 0, 1, *[""] * len(sensors)]

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from controller.journal.format import FILE_NAME, SCHEMA, Header, Session, StepCodec
+from controller.journal.format import FILE_NAME, SCHEMA, Category, Event, Header, Session, StepCodec
 from controller.steps import Step
 from firmware_protocol.errors import RunFailed
 
@@ -31,6 +31,7 @@ class JournalWriter(AbstractContextManager["JournalWriter"]):
         self._steps = steps
         self._zero = time.monotonic() - seconds
         self._pending: list[tuple[Any, ...]] = []
+        self._events: list[Event] = []
         self._flush_at = 0.0
         with _writing(folder):
             self._db = sqlite3.connect(folder / FILE_NAME)
@@ -87,17 +88,16 @@ class JournalWriter(AbstractContextManager["JournalWriter"]):
         with _writing(self.folder), self._db:
             self._db.execute("UPDATE steps SET truncated = 1 WHERE number = ?", (self._steps,))
 
-    def note(
-        self, category: Literal["fault", "text", "request", "answer"], kind: str, detail: str
-    ) -> None:
-        with _writing(self.folder), self._db:
-            event = (self._steps, self.seconds, category, kind, detail)
-            self._db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", event)
+    def note(self, category: Category, kind: str, detail: str) -> None:
+        """Store an event with the next flush. Syncing in mid-move would starve the heartbeat."""
+        self._events.append(Event(self._steps, self.seconds, category, kind, detail))
 
     def flush(self) -> None:
         with _writing(self.folder), self._db:
             self._db.executemany(f"INSERT OR REPLACE INTO steps VALUES ({_PLACES})", self._pending)
+            self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
         self._pending.clear()
+        self._events.clear()
         self._flush_at = self.seconds + _BATCH_SECONDS
 
 

@@ -1,13 +1,11 @@
 """Learners by name, and the choice of one for a robot."""
 
-import importlib
 import pkgutil
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 from controller.config.document import keys_of, suggest
 from controller.config.schema import Config, LearnerChoice
+from controller.importing import search_working_folder
 from controller.learners.base import Learner
 from firmware_protocol.description import Description
 from firmware_protocol.errors import BadInput
@@ -85,10 +83,7 @@ def learner_class(name: str, config: Config) -> type[Learner]:
         choices = [*BUILT_IN, "auto", "module:Class"]
         problem = f"there is no learner {name!r}. {suggest(name, choices)}"
         raise config.document.error(("learner", "name"), problem)
-    # An installed command does not look in the working folder, where users keep their learners.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-        importlib.invalidate_caches()
+    search_working_folder()
     try:
         found = pkgutil.resolve_name(name)
     except Exception as error:
@@ -100,4 +95,6 @@ def learner_class(name: str, config: Config) -> type[Learner]:
         raise BadInput(f"{name} must be a subclass of controller.Learner.")
     if missing := sorted(found.__abstractmethods__):
         raise BadInput(f"{name} must define {' and '.join(missing)}.")
+    if not isinstance(found.version, int):
+        raise BadInput(f"The version of {name} must be a whole number, not {found.version!r}.")
     return found

@@ -53,7 +53,7 @@ class FeatureSettings(Settings):
         if kind == "table" and not robot.discrete:
             return "needs discrete sensors for a table; set learner.features to lattice or raw"
         if kind == "table" and math.prod(_levels(robot)) * len(robot.actions) > MAX_WEIGHTS:
-            return f"would need a table of over {MAX_WEIGHTS:,} values; try the learner 'model'"
+            return f"would need a table of over {MAX_WEIGHTS:,} values"
         if kind == "lattice" and self.lattice_size ** len(robot.sensors) > MAX_LATTICE_UNITS:
             return (
                 f"would need over {MAX_LATTICE_UNITS:,} lattice units; set learner.features to raw"

@@ -61,6 +61,8 @@ class Run:
 class Audience(Attendant):
     """Subclass this to watch a run. As it stands it is silent, and agrees to start."""
 
+    drives_unattended = True
+
     def tell(self, news: str) -> None:
         """Something that the user should know."""
 

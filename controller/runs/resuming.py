@@ -31,8 +31,9 @@ def resume(
     with ExitStack() as stack, explained():
         if driver is not None:
             stack.enter_context(driver)
-        with Journal(folder):  # Refuse what is no run before leaving a lock in it.
-            stack.enter_context(locked(folder))
+        with Journal(folder) as unlocked:
+            unlocked.tally()  # Refuse a damaged run before the lock writes in its folder.
+        stack.enter_context(locked(folder))
         with Journal(folder) as past:
             config = past.header.config.updated(episodes=episodes, max_steps=max_steps)
             header, tally = replace(past.header, config=config), past.tally()

@@ -14,19 +14,25 @@ from controller.learners.base import Learner
 from controller.loop import drive
 from controller.runs.audience import Audience, Run
 from drivers.contract import Attendant, Driver
-from firmware_protocol.errors import RunFailed, TolmanError
+from firmware_protocol.errors import RunFailed, TolmanError, unusable_path
 
 # The steps after which a run with no ending yet says so.
 _PATIENCE = 1000
+
+# A print in the firmware's main loop would otherwise fill the disk and the screen.
+_MOST_LINES_A_STEP = 20
 
 
 class Recorder(Attendant):
     """Counts a driver's faults, and journals all that it says before passing it on."""
 
+    drives_unattended = True
+
     def __init__(self, run: Run, audience: Audience, journal: JournalWriter) -> None:
         self.run = run
         self.audience = audience
         self.journal = journal
+        self.talkative_step, self.lines = 0, 0
 
     def note_fault(self, kind: str, detail: str) -> None:
         self.run.faults[kind] += 1
@@ -34,14 +40,21 @@ class Recorder(Attendant):
         self.audience.note_fault(kind, detail)
 
     def note_text(self, text: str) -> None:
-        self.journal.note("text", "", text)
-        self.audience.note_text(text)
+        self.lines = self.lines + 1 if self.talkative_step == self.run.steps else 1
+        self.talkative_step = self.run.steps
+        if self.lines == _MOST_LINES_A_STEP + 1:
+            text = "(Any more lines during this step are left out.)"
+        if self.lines <= _MOST_LINES_A_STEP + 1:
+            self.journal.note("text", "", text)
+            self.audience.note_text(text)
 
     def ask(self, request: str) -> None:
         # A request with no answer after it is asked again on resuming, whatever the board forgot.
         self.journal.note("request", "", request)
+        self.journal.flush()
         self.audience.ask(request)
         self.journal.note("answer", "", request)
+        self.journal.flush()
 
 
 def this_session(run: Run, learner: Learner) -> Session:
@@ -105,9 +118,11 @@ def explained() -> Iterator[None]:
     """Turn a crash, most likely in a user's learner or environment, into a cause and a place."""
     try:
         yield
-    except (TolmanError, BrokenPipeError):
+    except TolmanError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        if isinstance(error, OSError) and error.filename is not None:
+            raise unusable_path(error) from error
         place = traceback.extract_tb(error.__traceback__)[-1]
         raise RunFailed(
             f"{type(error).__name__} in {place.name} ({place.filename}, line {place.lineno}): "

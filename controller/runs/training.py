@@ -16,6 +16,7 @@ from controller.runs.recall import experience, rehearse
 from controller.runs.session import explained, learn, resumable, this_session
 from controller.steps import Tally
 from drivers.contract import Driver
+from firmware_protocol.errors import printable
 
 
 def train(
@@ -77,7 +78,9 @@ def train(
         if driver.physical:
             audience.approve(run.plan("Train"))
         run.folder = stack.enter_context(new_run(folder, f"{robot.name}-{recipe.name}"))
-        header = Header(config, robot, driver.physical, str(from_run) if source else None)
+        header = Header(
+            config, robot, driver.physical, printable(str(from_run)) if source else None
+        )
         session = this_session(run, pupil)
         JournalWriter.create(
             run.folder, header, session, experience(source, robot) if source else ()

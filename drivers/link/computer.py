@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from serial.tools import list_ports
 
+from drivers.link import diagnosis
 from drivers.link.port import Port, open_port
 from firmware_protocol.messages import WRAP
 
@@ -21,7 +22,7 @@ class UsbIdentity(NamedTuple):
 
 
 class Computer:
-    """The real one. `drivers.link.bench.Bench` stands in for it, on a simulated clock."""
+    """The real one. Tests and the soak put a simulated clock and USB bus in its place."""
 
     def now(self) -> float:
         if sys.platform == "linux":
@@ -35,6 +36,9 @@ class Computer:
         return 1 + secrets.randbelow(WRAP - 1)
 
     def open(self, name: str, baud: int) -> Port:
+        # A killed emulator leaves its link behind, and the pty's number goes to the next terminal.
+        if diagnosis.is_someones_terminal(name):
+            raise ValueError("it leads to a terminal that someone is using, not to a robot")
         return open_port(name, baud)
 
     def usb_ports(self) -> dict[str, UsbIdentity]:

@@ -31,6 +31,14 @@ def holders(port: str) -> list[str]:
     ]
 
 
+def is_someones_terminal(port: str) -> bool:
+    """Whether a port is the controlling terminal of any process, as far as Linux shows."""
+    with suppress(OSError):
+        device = Path(port).stat().st_rdev
+        return device != 0 and any(_terminal(folder) == device for folder, _ in _processes())
+    return False
+
+
 def nuisances() -> list[str]:
     """Advice on each running program that is known to take serial ports."""
     running = {name for _, name in _processes()}
@@ -71,6 +79,13 @@ def _processes() -> Iterator[tuple[Path, str]]:
     for folder in PROCESSES.glob("[0-9]*"):
         with suppress(OSError):  # It has ended.
             yield folder, (folder / "comm").read_text(errors="replace").strip()
+
+
+def _terminal(process: Path) -> int:
+    with suppress(OSError):  # It has ended.
+        _, _, _, _, terminal, *_ = (process / "stat").read_bytes().rpartition(b")")[2].split()
+        return int(terminal)
+    return 0
 
 
 def _open_files(process: Path) -> Iterator[Path]:

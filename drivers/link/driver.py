@@ -1,6 +1,7 @@
 """A robot on a serial port. `step` never repairs anything; `reset` repairs all that it can."""
 
 import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -45,6 +46,7 @@ _SETBACKS = {
     Verdict.REFUSED: Fault("refused", "the board refused to move"),
 }
 _JAM = Fault("jam", "the robot reported that its move failed")
+_PAUSE = Fault("pause", "the computer was asleep or suspended")
 
 
 class Setback(Exception):
@@ -77,6 +79,7 @@ class SerialDriver(Driver):
         self._ready = False
         self._closed = False
         self._lost_at: float | None = None
+        self._last_command: tuple[float, float] | None = None  # Its clock time and CPU time.
         self._latch = Latch.NONE  # Kept here until an operator answers, so no reboot clears it.
 
     def reset(self) -> Readings:
@@ -100,6 +103,8 @@ class SerialDriver(Driver):
         self._ready = False
         try:
             with self._stopping_on_failure():
+                if self._was_asleep():
+                    raise self._setback(_PAUSE)
                 result = self._command(Ask.ACT, action, self.description.longest_action_ms)
                 self._check(result)
         except Setback as setback:
@@ -115,6 +120,8 @@ class SerialDriver(Driver):
     def _home(self) -> Readings:
         if self._connection is None:
             self._connect()
+        elif self._was_asleep():
+            self._count(_PAUSE)
         self._warn_after_long_loss()
         if self._latch:
             self._clear_latch()
@@ -132,6 +139,17 @@ class SerialDriver(Driver):
         self._channel = self._channel or self._finder.find_again()
         self._connection = self._channel.connect()
         self._latch = self._connection.latch or self._latch
+
+    def _was_asleep(self) -> bool:
+        """Whether we were away for long, during the last command or since. Thinking is not that."""
+        last, self._last_command = self._last_command, None
+        if last is None or not self.attendant.drives_unattended:
+            return False
+        heard_at, cpu_seconds = last
+        idle = self._computer.now() - heard_at - (time.process_time() - cpu_seconds)
+        if idle > UNATTENDED_LOSS_SECONDS:
+            self._lost_at = heard_at
+        return idle > UNATTENDED_LOSS_SECONDS
 
     def _warn_after_long_loss(self) -> None:
         gap = 0.0 if self._lost_at is None else self._computer.now() - self._lost_at
@@ -162,6 +180,8 @@ class SerialDriver(Driver):
             self._latch = result.latch
             self._clear_latch()
             raise Setback(LATCHES[result.latch][0].detail)
+        if result.verdict in MEASURED:
+            self._last_command = (self._last_heard(), time.process_time())
         return result
 
     def _exchange(self, kind: Ask, argument: int, move_ms: int) -> Result:
@@ -220,7 +240,12 @@ class SerialDriver(Driver):
 
     def _note_loss(self) -> None:
         if self._channel and self._lost_at is None:
-            self._lost_at = self._computer.now() - self._channel.host.longest_gap
+            self._lost_at = self._last_heard()
+
+    def _last_heard(self) -> float:
+        """Now, less the longest silence of the last exchange."""
+        assert self._channel is not None
+        return self._computer.now() - self._channel.host.longest_gap
 
     def _disconnect(self) -> None:
         channel, self._channel, self._connection = self._channel, None, None

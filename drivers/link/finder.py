@@ -103,7 +103,7 @@ class Finder:
 
     def _try(self, name: str, opened: ExitStack) -> Channel | None:
         """A channel to this port, if our robot is behind it."""
-        with suppress(*PORT_ERRORS):
+        with suppress(*PORT_ERRORS, ValueError):
             channel = self._open(name)
             try:
                 nameplate = _identify(channel)

@@ -22,6 +22,10 @@ HAND, BLOCK, JAW = range(3)
 
 _FEWEST_SAMPLES = 3
 _FEWEST_MOVES = 10
+_CONTACT_ROUNDS = 20
+
+# An estimate whose standard error is a larger share of it than this is reported as rough.
+_ROUGH = 0.025
 
 # The share of the block's travel within which two positions are alike, whatever the noise.
 _RESOLUTION = 0.004
@@ -47,10 +51,16 @@ class GripperFitter:
         world, undetermined = Gripper(guess, seed=0), []
 
         def estimate(name: str, samples: Floats, otherwise: float, missing: str) -> float:
-            if len(samples) >= _FEWEST_SAMPLES:
-                return float(np.median(samples))
-            undetermined.append(f"{name}: {missing}, so it is taken to be {otherwise:.4g}")
-            return otherwise
+            if len(samples) < _FEWEST_SAMPLES:
+                undetermined.append(f"{name}: {missing}, so it is taken to be {otherwise:.4g}")
+                return otherwise
+            median = float(np.median(samples))
+            error = math.sqrt(math.pi / 2 * samples.var(ddof=1) / len(samples))
+            if error > _ROUGH * median:
+                undetermined.append(
+                    f"{name}: the readings scatter, so it may be off by {2 * error:.2g}"
+                )
+            return median
 
         world.hand_travel, world.block_travel = robot.sensors[HAND].high, robot.sensors[BLOCK].high
         if (noise := _noise(steps, world)) is None:
@@ -148,15 +158,26 @@ def _readings_at_the_far_wall(steps: Steps) -> Floats:
 
 
 def _gaps_on_contact(moves: Steps, world: Gripper) -> Floats:
-    """The distance to the block after the closed hand has pushed it, or been stopped by it."""
+    """The distance to the block after moves that must have brought the closed hand against it.
+
+    Short of a clear push, the readings before a move decide, so that noise picks no errors.
+    """
     moves = moves[_jaws(moves.before) == JAW_EMPTY]
-    heading, margin = np.where(moves.actions == RIGHT, 1, -1), _margin(world)
-    advanced = heading[:, None] * (moves.after - moves.before)
-    hand, block = moves.after[:, HAND], moves.after[:, BLOCK]
-    clear_of_walls = (hand > margin) & (hand < world.hand_travel - margin)
-    stopped = advanced[:, HAND] < max(world.stride - world.jitter - margin, margin)
-    gaps: Floats = heading * (block - hand)
-    return gaps[(gaps > 0) & ((advanced[:, BLOCK] > 2 * margin) | (stopped & clear_of_walls))]
+    heading = np.where(moves.actions == RIGHT, 1, -1)
+    hand, block = moves.before[:, HAND], moves.before[:, BLOCK]
+    ahead = heading * (block - hand)
+    room = np.where(heading > 0, world.hand_travel - hand, hand)
+    unhindered_gaps = ahead - np.minimum(world.stride - world.jitter, room)
+    # Readings are clipped, so noise only ever lifts a block that is at the wall away from it.
+    at_wall = (heading < 0) & (block <= 2 * world.noise)
+    gaps: Floats = heading * (np.where(at_wall, 0, moves.after[:, BLOCK]) - moves.after[:, HAND])
+    pushed = heading * (moves.after[:, BLOCK] - block) > 2 * _margin(world)
+    contacts = gaps[ahead > 0]
+    for _ in range(_CONTACT_ROUNDS):  # From all the gaps, down to those that agree on a distance.
+        if len(contacts):
+            certain = unhindered_gaps < np.median(contacts) - _margin(world) / 4
+            contacts = gaps[(ahead > 0) & (certain | pushed)]
+    return contacts
 
 
 def _fit_stride(moves: Steps, world: Gripper) -> bool:

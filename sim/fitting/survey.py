@@ -65,7 +65,7 @@ def locate(steps: Steps) -> list[tuple[Cell, Cell]]:
     episodes = np.split(np.arange(len(steps)), np.flatnonzero(steps.first)[1:])
     order = np.concatenate(sorted(episodes, key=len, reverse=True))
     beam = [Survey(0.0, (0, 0), {}, 0, frozenset(), frozenset(), None)]
-    for index in order:
+    for index in order.tolist():
         if steps.first[index]:
             beam = _likeliest(s for survey in beam for s in _begin(survey, steps.before[index]))
         moved = (s for survey in beam for s in _move(survey, int(steps.actions[index])))

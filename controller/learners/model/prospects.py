@@ -11,9 +11,13 @@ from controller.learners.model.shifts import UNGUESSED, Shift
 # The unknown is worth this many times the best seen: a detour of 40 steps at a discount of 0.99.
 _OPTIMISM = 1.5
 
-# Chances of a new exit: below the first a pair is settled, above the second as good as unknown.
-_LEAST_NOVELTY = 0.02
+# The chance of a new exit for which a pair is tried again, and less for one that has only stayed.
 _PRESSING_NOVELTY = 0.1
+_SLIP_NOVELTY = 0.02
+_MOST_SLIPS = 4
+
+# Optimism does not reach back through outcomes rarer than this.
+_RARE = 0.15
 
 # Every pair keeps this much doubt over its tries, so that a robot with no way to any reward
 # goes back over what it has tried least.
@@ -57,27 +61,31 @@ class Prospects:
         return np.where(self.unknown, self.worst, self.payoffs), self.links
 
     def with_optimism(self, worth: Floats) -> tuple[Floats, Links]:
-        """The same, with each pair's backup blended with a high value as far as it is in doubt."""
+        """The same, with a high value on whatever is worth finding out."""
         # A guess needs checking where it beats every action that has really been tried.
         best_tried = np.where(self.tries.reshape(worth.shape) > 0, worth, self.worst).max(axis=1)
         decisive = self.guessed & (worth > best_tried[:, None] + self.tolerance).ravel()
         # A pair that has only stayed put may have slipped, and costs one step to ask again.
-        novelty = self.counts.novelty()
-        maybe_slipped = (novelty > _LEAST_NOVELTY) & np.equal(self.counts.exits, 0)
+        novelty, stuck = self.counts.novelty(), np.equal(self.counts.exits, 0)
+        maybe_slipped = stuck & (novelty > _SLIP_NOVELTY) & (self.tries < _MOST_SLIPS)
         wanted = self.unknown | decisive | maybe_slipped | (novelty > _PRESSING_NOVELTY)
+        doubt = np.where(wanted, 1.0, _LASTING_DOUBT / (1 + self.tries))
 
-        doubt = np.where(novelty > _LEAST_NOVELTY, novelty, _LASTING_DOUBT / (1 + self.tries))
-        doubt[wanted] = 1.0
-        payoffs = (1 - doubt) * self.payoffs + doubt * np.where(wanted, self.hope, self.best)
-        weights = self.links.weights * (1 - doubt[self.links.pairs])
-        return payoffs, self.links._replace(weights=weights)
+        # Waiting about for a rare outcome, such as a misreading, would cost more than it teaches.
+        pairs, afters, weights = self.links
+        rare = weights < _RARE
+        values = worth.max(axis=1)
+        plain = np.maximum(values[afters[rare]], values[pairs[rare] // self.counts.actions])
+        payoffs = self.payoffs + np.bincount(pairs[rare], weights[rare] * plain, len(doubt))
+        usual = Links(pairs[~rare], afters[~rare], (weights * (1 - doubt[pairs]))[~rare])
+        return (1 - doubt) * payoffs + doubt * self.hope, usual
 
     def _set_bounds(self, running: Floats, final: Floats, horizon: float) -> None:
         """What the rewards seen so far could add up to, so that their scale needs no setting."""
         self.worst = horizon * running.min(initial=0.0) + final.min(initial=0.0)
-        self.best = horizon * running.max(initial=0.0) + final.max(initial=0.0)
+        best = horizon * running.max(initial=0.0) + final.max(initial=0.0)
         step_cost = max(0.0, -running.max()) if len(running) else 0.0
-        if self.best == 0 and step_cost == 0:  # Nothing yet shows what the task is for.
-            self.best = -self.worst or 1.0
-        self.hope = _OPTIMISM * self.best + horizon * step_cost
+        if best == 0 and step_cost == 0:  # Nothing yet shows what the task is for.
+            best = -self.worst or 1.0
+        self.hope = _OPTIMISM * best + horizon * step_cost
         self.tolerance = _TOLERANCE * (self.hope - self.worst)

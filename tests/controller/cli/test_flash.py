@@ -134,7 +134,6 @@ def test_out_keeps_the_users_changes_unless_told_otherwise(capsys):
     ("arguments", "reason"),
     [
         (["griper", "--out", "book"], "Name one of minimal, gripper, maze"),
-        (["maze"], "either --port"),
         (["maze", "--out", "book", "--port", "uno"], "either --port"),
         (["maze", "--out", "file"], "Cannot write"),
         (["maze", "--out", "book", "--id", 'a"b'], "cannot be an id"),
@@ -160,6 +159,12 @@ def test_a_port_that_a_run_holds_is_left_alone(capsys):
         os.close(holder)
     assert status == 2
     assert f"(process {os.getpid()})" in capsys.readouterr().err
+
+
+@pytest.mark.firmware
+def test_without_a_port_the_sketch_is_only_built(capsys):
+    assert run(["flash", "minimal"]) == 0
+    assert re.search("bytes of flash.*\nNothing was uploaded", capsys.readouterr().out)
 
 
 def test_a_missing_toolchain_comes_with_its_install_command(capsys, monkeypatch):

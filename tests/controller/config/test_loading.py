@@ -78,7 +78,7 @@ BOMB = "a: &a [1, 1]\n" + "".join(
         (CLEAN.replace("gripper", "griper"), "line 2: world.kind: .* Did you mean 'gripper'"),
         (CLEAN.replace("  kind: gripper\n", ""), "line 1: world: needs a key 'kind'"),
         (CLEAN.replace("  noise", "\tnoise"), "line 3: .* not tabs"),
-        ("Bench 2\n" + CLEAN, "line 2: this is not YAML"),
+        ("Bench 2\n" + CLEAN, "line 2: this is not YAML.* title"),
         (CLEAN + "link: 3\n", "line 7: link: should hold keys"),
         (CLEAN.encode() + b"# \xe9\n", "UTF-8"),
         ("", "no settings"),

@@ -56,3 +56,12 @@ def test_a_learners_crash_names_its_line_and_loses_no_step(here):
     assert "fragile.py, line 7" in failed.err
     assert "tolman resume run" in failed.err
     assert len(export("run")) == 29
+
+
+@pytest.mark.parametrize("action", ["'north'", "None", "9", "-1", "0.5"])
+def test_an_impossible_action_is_blamed_on_its_learner(here, action):
+    module = f"wayward{abs(hash(action))}"
+    (here / f"{module}.py").write_text(OWN_LEARNER.format(fail_at=2).replace("1 / 0", action))
+    failed = tolman("train", "chain", "--set", f"learner={module}:Forward")
+    assert failed.status == 1
+    assert f"Forward chose {action} at step 2" in failed.err

@@ -89,3 +89,9 @@ def test_it_finds_a_goal_that_has_moved():
     rules[3][0], rules[7][0] = (4, 0.0, False), (8, 1.0, True)
     list(drive(driver, model, Budget(tally.steps + 400, 60), tally))
     assert tally.lengths[-1] == 8
+
+
+def test_it_does_not_wait_about_for_misreadings():
+    driver = SimulatorDriver(load_config("h-maze", ["world.noise=0.02"]).world)
+    tally = run_trial(driver, model_for(driver), Budget(3000, 100))
+    assert tally.episodes == 100

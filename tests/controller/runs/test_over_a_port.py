@@ -1,5 +1,8 @@
+import os
+import pty
 import random
 import signal
+import subprocess
 import sys
 import time
 from contextlib import contextmanager
@@ -7,6 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from controller import Audience, Journal, Learner, resume, train
+from drivers.simulator import SimulatorDriver
 from firmware_protocol.errors import BadInput, RunFailed
 from firmware_protocol.messages import State
 from sim.gripper import GripperSettings
@@ -137,3 +141,56 @@ def test_a_failing_audience_or_learner_leaves_the_robot_stopped():
         train(driver=lab.driver(), learner="dsg", audience=Fainting(), out="run")
     assert lab.board.device.state == State.DISARMED
     assert [row["reward"] for row in export("run")] == ["0"]
+
+
+@pytest.mark.parametrize("episode_limit", [None, 3])
+@pytest.mark.parametrize("during_the_move", [False, True])
+def test_after_a_long_sleep_nothing_moves_until_the_operator_says(during_the_move, episode_limit):
+    def sleep_at_step_3():
+        if len(lab.performed) == 3 and not slept:
+            slept.append(True)
+            lab.bench.sleep(60)
+
+    class Sleepy(Audience):
+        def see(self, step):
+            sleep_at_step_3()
+
+    lab, slept = Lab(), []
+    driver = lab.driver()
+    if during_the_move:
+        port = driver._channel.port
+        read = port.read
+        port.read = lambda: (read(), sleep_at_step_3())[0]
+    with pytest.raises(RunFailed, match="Stand clear"):
+        train(
+            driver=driver, learner="q", settings={"episode_limit": episode_limit}, audience=Sleepy()
+        )
+    assert len(lab.performed) == 3
+
+
+def test_a_flood_of_text_is_cut_short_and_never_synced_in_mid_step():
+    class Talkative(SimulatorDriver):
+        physical = True
+
+        def step(self, action):
+            for line in range(500):
+                self.attendant.note_text(str(line))
+            with Journal("run") as journal:
+                stored.append(len(list(journal.events())))
+            return super().step(action)
+
+    stored = []
+    train(driver=Talkative(GripperSettings()), learner="q", max_steps=3, out="run")
+    assert stored == [0, 21, 42]
+
+
+def test_a_link_that_now_leads_to_someones_terminal_is_not_opened(here):
+    screen, terminal = pty.openpty()
+    (here / "robot").symlink_to(os.ttyname(terminal))
+    with subprocess.Popen(["sleep", "60"], preexec_fn=lambda: os.login_tty(terminal)) as shell:
+        refused = tolman("train", "--port", "robot", "--yes")
+        shell.kill()
+    os.close(screen)
+    os.close(terminal)
+    assert refused.status == 2
+    assert "terminal that someone is using" in refused.err

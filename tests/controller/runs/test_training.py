@@ -4,6 +4,7 @@ import os
 import pty
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 
 import pytest
@@ -116,3 +117,48 @@ def test_a_terminal_gets_a_picture_and_a_bar(task, sign):
     os.close(screen)
     assert sign in shown.decode()
     assert "episode 2 of 2" in shown.decode()
+
+
+BROKEN_TASK = """
+import gymnasium
+
+class Broken(gymnasium.Wrapper):
+    def step(self, action):
+        raise {failure}
+
+    def close(self):
+        raise RuntimeError
+
+gymnasium.register("{name}-v0", lambda: Broken(gymnasium.make("CartPole-v1")))
+"""
+
+
+@pytest.mark.parametrize("failure", ["BrokenPipeError", "SystemExit"])
+def test_a_task_that_dies_fails_the_run(here, failure):
+    (here / f"task{failure}.py").write_text(BROKEN_TASK.format(failure=failure, name=failure))
+    failed = tolman("train", f"gym:task{failure}:{failure}-v0", "--learner", "q")
+    assert failed.status == 1
+    assert f"{failure} in step" in failed.err
+
+
+@pytest.mark.parametrize("command", ["export", "resume", "train"])
+def test_an_impossible_path_is_bad_input(command):
+    refused = tolman(command, "x" * 300)
+    assert refused.status == 2
+    assert "too long" in refused.err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_export_to_a_full_disk_fails_without_a_traceback():
+    run = train("chain", learner="random", max_steps=5)
+    with Path("/dev/full").open("w") as full, start("export", run.folder, stdout=full) as process:
+        assert (process.stderr.read(), process.wait()) == ("Error: No space left on device.\n", 1)
+
+
+def test_a_sensor_cannot_take_the_name_of_a_column():
+    driver = SimulatorDriver(ChainSettings())
+    first, *others = driver.description.sensors
+    sensors = (replace(first, name="reward"), *others)
+    driver.description = replace(driver.description, sensors=sensors)
+    (row,) = export(train(driver=driver, learner="random", max_steps=1).folder)
+    assert row["reward"] == "0" != row["reward (sensor)"]

@@ -5,13 +5,13 @@ import errno
 import pytest
 
 from drivers.contract import StepLost
-from drivers.link.bench import CLONE
 from drivers.link.computer import Computer, UsbIdentity
 from drivers.link.driver import SerialDriver
 from drivers.link.port import READ_SECONDS, LinkLost
 from firmware_protocol.errors import RunFailed
 from sim.gripper import OPEN
 from tests.benches import Lab
+from tests.usb_bench import CLONE
 
 PRINTER = UsbIdentity(0x2C99, 0x0002, "CZPX1")
 
