@@ -2,8 +2,6 @@
 
 from collections import deque
 
-from pydantic import Field
-
 from controller.learners.base import Learner, Map, Table, Transition
 from controller.learners.mapper.atlas import Atlas
 from controller.learners.mapper.chart import Chart, Ground, Sight
@@ -25,8 +23,8 @@ _WANDERING = 0.3
 
 
 class MapperSettings(world.Settings):
-    # How many moves from a known goal cell it looks for more of the goal.
-    goal_reach: int = Field(5, ge=0, le=1000)
+    # Whether goal cells may lie apart. Then every cell nearer than the best goal is visited.
+    scattered_goals: bool = False
 
 
 class Mapper(Learner):
@@ -39,7 +37,7 @@ class Mapper(Learner):
         self.dice = Dice(seed, "mapper")
         self.senses = Senses(robot)
         self.wiring = WiringGuess(self.senses)
-        self.pilot = Pilot(self.senses.extent, settings.goal_reach)
+        self.pilot = Pilot(self.senses.extent, settings.scattered_goals)
         self.atlas = Atlas(seed)
         self.journey: Journey | None = None
         self.performance: Journey | None = None

@@ -13,9 +13,9 @@ _VISITS_BEFORE_OBEYING_THE_LEADER = 3
 
 
 class Pilot:
-    def __init__(self, extent: Box | None, goal_reach: int) -> None:
+    def __init__(self, extent: Box | None, scattered_goals: bool) -> None:
         self.extent = extent
-        self.goal_reach = goal_reach
+        self.scattered_goals = scattered_goals
         self._flooded: tuple[tuple[Chart, int, int, int | None], Flood] | None = None
 
     def directions(self, journey: Journey, curious: bool) -> list[int]:
@@ -35,7 +35,8 @@ class Pilot:
         key = chart, chart.revision, leader.news, risk
         if self._flooded is None or self._flooded[0] != key:
             belief = Belief(chart, leader.edges, leader.cells)
-            self._flooded = key, Flood(belief, risk, self.goal_reach, self.extent)
+            hopes = belief.frontier() if self.scattered_goals else belief.around_the_goal()
+            self._flooded = key, Flood(belief, risk, hopes, self.extent)
         return self._flooded[1]
 
 

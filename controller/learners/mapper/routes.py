@@ -1,7 +1,7 @@
 """Searches over the maze as one guess believes it to be."""
 
 import heapq
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from controller.learners.mapper.chart import Chart, Ground
 from controller.learners.mapper.grid import (
@@ -18,6 +18,7 @@ MOVE = 100_000
 
 # With fewer walls between visited cells than this, for each cell, a wall is a solid cell.
 _THIN_WALLS = 0.03
+_GOAL_REACH = 5  # Moves from corner to corner of a goal of 3 x 4 cells.
 
 
 class Belief:
@@ -39,7 +40,10 @@ class Belief:
     def goals(self) -> list[Cell]:
         return [cell for cell, ground in self.cells.items() if ground is Ground.GOAL]
 
-    def possible_goals(self, reach: int) -> set[Cell]:
+    def frontier(self) -> set[Cell]:
+        return {beyond for cell in self.cells for beyond in self.exits(cell)} - self.cells.keys()
+
+    def around_the_goal(self) -> set[Cell]:
         """The unvisited cells over which the goal may extend."""
         thin_walls = _THIN_WALLS * len(self.cells) < sum(
             self.blocked(cell, d) and cell + STEPS[d] in self.cells
@@ -48,7 +52,7 @@ class Belief:
         )
         found: set[Cell] = set()
         ring = set(self.goals())
-        for _ in range(reach):
+        for _ in range(_GOAL_REACH):
             ring = {
                 cell + STEPS[d]
                 for cell in ring
@@ -78,10 +82,15 @@ class Flood:
     """The cost of the way to the goal from each cell, worked out only as far as it is asked for.
 
     Entering an unvisited cell costs `risk` more than a move. With no risk given, it is forbidden.
+    `hopes` are unvisited cells that count as goals until they are known not to be.
     """
 
     def __init__(
-        self, belief: Belief, risk: int | None = None, reach: int = 0, extent: Box | None = None
+        self,
+        belief: Belief,
+        risk: int | None = None,
+        hopes: Iterable[Cell] = (),
+        extent: Box | None = None,
     ) -> None:
         self.belief = belief
         self.risk = risk
@@ -92,7 +101,7 @@ class Flood:
             box = Box.around(belief.cells, margin=1)
             box = box.within(extent) if extent else box
             self.closed.update(box.rim())
-            self.queue += [(risk, c) for c in belief.possible_goals(reach) if box.holds(c)]
+            self.queue += [(risk, cell) for cell in hopes if box.holds(cell)]
         heapq.heapify(self.queue)
 
     def cost(self, cell: Cell) -> int | None:

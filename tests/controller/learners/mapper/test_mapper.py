@@ -1,0 +1,243 @@
+import random
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from controller.config import load_config
+from controller.learners.base import Map, Table
+from controller.learners.mapper import Mapper, MapperSettings
+from controller.loop import Budget, drive, run_trial, teach
+from controller.steps import Tally
+from drivers.contract import StepLost
+from drivers.simulator import SimulatorDriver
+from firmware_protocol.description import Description, Sensor
+from sim.maze.files import read_maze_file
+from sim.maze.layout import DIRECTIONS
+from sim.maze.world import MazeSettings
+
+CONTEST_MAZES = Path(__file__).parents[5] / "shared" / "mazes"
+ROUGH = {"slip": 0.1, "noise": 0.05, "random_start": True}
+LOOP = "#######\n#S...G#\n#.###.#\n#.....#\n#######"
+ROOM = "\n".join(["#" * 10, "#.......G#", *["#........#"] * 6, "#S.......#", "#" * 10])
+
+either_way = pytest.mark.parametrize("sensors", ["position", "walls"])
+
+
+class Rewired(SimulatorDriver):
+    """The same robot with its leads swapped, its axes flipped and shifted, and -1 a step."""
+
+    def __init__(self, maze, seed):
+        super().__init__(maze, seed)
+        rng, sensors = random.Random(seed), self.description.sensors
+        self.actions = rng.sample(range(4), 4)
+        self.order = rng.sample(range(len(sensors)), len(sensors))
+        wall_sign = rng.choice([-1, 1])
+        self.signs = [wall_sign if sensor.binary else rng.choice([-1, 1]) for sensor in sensors]
+        lows = self.garble([sensor.low for sensor in sensors])
+        highs = self.garble([sensor.high for sensor in sensors])
+        ranges = enumerate(map(sorted, zip(lows, highs, strict=True)))
+        garbled = tuple(Sensor(f"s{index}", "discrete", *ends) for index, ends in ranges)
+        self.description = Description("rewired", garbled, tuple("abcd"))
+
+    def garble(self, readings):
+        return tuple(self.signs[index] * readings[index] + 7 for index in self.order)
+
+    def reset(self):
+        return self.garble(super().reset())
+
+    def step(self, action):
+        outcome = super().step(self.actions[action])
+        return outcome._replace(readings=self.garble(outcome.readings), reward=-1.0)
+
+
+def mapper_for(driver, seed=0, **settings):
+    return Mapper(driver.description, MapperSettings(**settings), seed)
+
+
+def train(driver, learner, episodes=15, limit=None):
+    tally = run_trial(driver, learner, Budget(6000, episodes, limit))
+    assert tally.episodes == episodes, "it stalled"
+    return list(tally.lengths)
+
+
+def trained(maze, seed=0, episodes=15, kind=SimulatorDriver):
+    driver = kind(maze, seed)
+    learner = mapper_for(driver, seed)
+    return driver, learner, train(driver, learner, episodes)
+
+
+@pytest.mark.parametrize(("task", "most_waste"), [("h-maze", 30), ("m-maze", 15)])
+def test_it_wastes_few_steps_on_the_papers_mazes(task, most_waste):
+    maze = load_config(task).world
+    _, _, lengths = trained(maze)
+    assert lengths[-1] == maze.optimum()
+    assert sum(lengths) - len(lengths) * maze.optimum() <= most_waste
+
+
+@either_way
+@pytest.mark.parametrize("seed", range(8))
+def test_it_finds_the_shortest_path_however_it_is_wired(sensors, seed):
+    shape = {"rooms": 6, "maze_seed": seed} if seed % 2 else {"layout": ROOM, "goals": ((4, 5),)}
+    maze = MazeSettings(sensors=sensors, **shape)
+    assert trained(maze, seed, kind=Rewired)[2][-3:] == [maze.optimum()] * 3
+
+
+@either_way
+def test_it_finds_the_nearest_cell_of_a_large_goal(sensors):
+    goals = tuple((x, y) for x in range(4, 7) for y in range(3, 7))
+    maze = MazeSettings(layout=ROOM, goals=goals, sensors=sensors)
+    assert trained(maze)[2][-1] == maze.optimum()
+
+
+def test_it_finds_a_nearer_goal_apart_from_the_first_when_told_of_such():
+    maze = MazeSettings(layout=ROOM, goals=((8, 8), (3, 3)))
+    driver = SimulatorDriver(maze)
+    assert train(driver, mapper_for(driver, scattered_goals=True), 25)[-1] == 4
+
+
+@either_way
+@pytest.mark.parametrize("name", ["japan2007ef.maz", "empty.maz", "ieee2016.map"])
+def test_it_solves_contest_mazes(name, sensors):
+    if not CONTEST_MAZES.is_dir():
+        pytest.skip("the contest mazes are not part of the project")
+    maze = MazeSettings(layout=read_maze_file(CONTEST_MAZES / name), sensors=sensors)
+    assert trained(maze)[2][-1] == maze.optimum()
+
+
+@either_way
+@pytest.mark.parametrize("seed", range(3))
+def test_it_copes_with_slips_noise_and_random_starts(sensors, seed):
+    maze = MazeSettings(rooms=5, maze_seed=seed, sensors=sensors, **ROUGH)
+    _, _, lengths = trained(maze, seed, episodes=60)
+    assert sum(lengths[-40:]) < 1.4 * 40 * maze.optimum()
+
+
+@either_way
+def test_a_wall_added_on_the_route_sends_it_the_other_way(sensors):
+    maze = MazeSettings(layout=LOOP, sensors=sensors)
+    driver, learner, lengths = trained(maze)
+    driver.world.add_wall(maze.maze.index((3, 3)), DIRECTIONS.index("east"))
+    assert (lengths[-1], train(driver, learner, 5)[-1]) == (4, 8)
+
+
+@either_way
+def test_it_learns_from_episodes_too_short_for_its_search(sensors):
+    maze = MazeSettings(layout=ROOM, goals=((4, 4),), sensors=sensors)
+    driver = SimulatorDriver(maze)
+    lengths = train(driver, mapper_for(driver), 60, limit=8)
+    assert (lengths[0], lengths[-1]) == (8, 6)
+
+
+@either_way
+def test_lost_steps_do_not_spoil_the_map(sensors):
+    class Lossy(SimulatorDriver):
+        steps = 0
+
+        def step(self, action):
+            outcome = super().step(action)
+            self.steps += 1
+            if self.steps in (1, 7, 20, 45, 90):
+                raise StepLost("no reply")
+            return outcome
+
+    maze = MazeSettings(rooms=5, sensors=sensors)
+    assert trained(maze, kind=Lossy)[2][-1] == maze.optimum()
+
+
+def test_it_keeps_out_of_a_cell_that_ends_the_episode_badly():
+    class Pitted(SimulatorDriver):
+        def step(self, action):
+            outcome = super().step(action)
+            fell = outcome.readings[:2] == (3, 3)
+            return outcome._replace(reward=-1.0, terminated=True) if fell else outcome
+
+    assert trained(MazeSettings(layout=LOOP), kind=Pitted)[2][-1] == 8
+
+
+@either_way
+@pytest.mark.parametrize("change", [{"maze_seed": 9}, {"goals": ((1, 7),)}])
+def test_the_robot_wins_over_a_wrong_rehearsal(sensors, change):
+    _, learner, _ = trained(MazeSettings(rooms=5, sensors=sensors, **change))
+    learner.end_rehearsal()
+    maze = MazeSettings(rooms=5, sensors=sensors)
+    assert train(SimulatorDriver(maze), learner)[-1] == maze.optimum()
+
+
+@either_way
+def test_a_true_rehearsal_leaves_nothing_to_learn(sensors):
+    maze = MazeSettings(rooms=5, sensors=sensors)
+    driver, learner, _ = trained(maze)
+    learner.end_rehearsal()
+    assert set(train(driver, learner)) == {maze.optimum()}
+
+
+@either_way
+@pytest.mark.parametrize("cut", [5, 90, 400])
+def test_replaying_the_steps_resumes_exactly(sensors, cut):
+    driver = SimulatorDriver(MazeSettings(rooms=4, sensors=sensors, **ROUGH))
+    steps = list(drive(driver, mapper_for(driver), Budget(cut + 200, None, 60), Tally()))
+    resumed = mapper_for(driver)
+    for step in steps:
+        if step.number > cut:
+            assert resumed.choose(step.readings, step.number) == step.action
+        teach(resumed, step)
+
+
+@either_way
+def test_it_learns_from_moves_that_it_did_not_choose(sensors):
+    class Wandering(Mapper):
+        def choose(self, readings, step):
+            return random.Random(step).randrange(4)
+
+    maze = MazeSettings(rooms=3, sensors=sensors)
+    driver = SimulatorDriver(maze)
+    learner = mapper_for(driver)
+    for step in drive(
+        driver, Wandering(driver.description, MapperSettings(), 0), Budget(5000, 4), Tally()
+    ):
+        teach(learner, step)
+    assert train(driver, learner, 3)[-1] == maze.optimum()
+
+
+@either_way
+def test_performing_takes_the_known_route_and_learns_nothing(sensors):
+    maze = MazeSettings(rooms=6, maze_seed=3, sensors=sensors)
+    driver, learner, _ = trained(maze, episodes=1)
+    learned, tally = learner.explain(), Tally()
+    list(drive(driver, learner, Budget(1000, 3), tally, learning=False))
+    assert list(tally.lengths) == [len(learned[0].route) - 1] * 3
+    assert learner.explain() == learned
+
+
+def test_it_explains_the_maze_and_the_wiring():
+    maze = MazeSettings(rooms=5)
+    picture, table = trained(maze)[1].explain()
+    assert isinstance(picture, Map)
+    assert (picture.layout.start, picture.layout.goals) == (maze.maze.start, maze.maze.goals)
+    assert len(picture.route) - 1 == maze.optimum()
+    assert all(after in maze.maze.exits(before) for before, after in pairwise(picture.route))
+    assert table.rows[1] == ("east", "right", "wall_east reads 1")
+
+
+def test_it_can_explain_before_its_first_step():
+    driver = SimulatorDriver(MazeSettings(rooms=2))
+    assert [type(part) for part in mapper_for(driver).explain()] == [Table]
+
+
+ROBOT = MazeSettings(rooms=2).describe()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"actions": ("left", "right")}, "four actions"),
+        ({"sensors": ROBOT.sensors[:5]}, "four binary sensors"),
+        ({"sensors": ROBOT.sensors[1:]}, "two position sensors or none"),
+        ({"sensors": (Sensor("x", "continuous", 0, 4), *ROBOT.sensors[1:])}, "sensor 'x'"),
+    ],
+)
+def test_it_says_what_a_robot_lacks(change, words):
+    assert Mapper.objection(ROBOT, MapperSettings()) is None
+    assert words in Mapper.objection(replace(ROBOT, **change), MapperSettings())
