@@ -72,8 +72,8 @@ class Chart:
         self.starts: Counter[Cell] = Counter()
         # Openings and walls seen in each lane. Many mazes keep to every other row and column.
         self.lanes = [0] * 8
-        self.revision = 0
-        self.clashes = 0
+        self.revision = 0  # Rises whenever a route may have changed.
+        self.clashes = 0  # Sightings that went against the evidence.
         for trail in trails:
             self.add(trail)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from controller.learners.mapper.chart import CERTAIN, DISPUTED, SEEN
 
-CHANGE = 0.002  # The chance that the chart is wrong where it is certain.
+CHANGE = 0.001  # The chance that the chart is wrong where it is certain.
 
 # What is assumed before there is a record: so many faults in so many tries.
 _FIRST_SLIPS, _FIRST_PUSHES = 0.7, 10
@@ -28,12 +28,12 @@ class Faults:
     def slip(self) -> float:
         """A robot that has made no mistake of either kind is soon trusted to make none."""
         doubt = 1.0 if self.slips or self.misreadings else _DOUBT_KEPT**self.free_pushes
-        return (self.slips + _FIRST_SLIPS * doubt) / (
-            self.free_pushes + _FIRST_PUSHES
-        ) + _LEAST_SLIP
+        rate = (self.slips + _FIRST_SLIPS * doubt) / (self.free_pushes + _FIRST_PUSHES)
+        return max(rate, _LEAST_SLIP)
 
     @property
     def slippery(self) -> bool:
+        """One slip alone may have been a mistake about where the robot was."""
         return self.slips - 1 > _RARE_SLIP * self.free_pushes
 
     @property

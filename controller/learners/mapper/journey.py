@@ -8,23 +8,26 @@ from controller.learners.mapper.faults import Faults
 from controller.learners.mapper.grid import ORIGIN, Cell, opposite, sides
 from controller.learners.mapper.tracker import ELSEWHERE, Tracker
 
+# Weights, in episodes, of "it starts somewhere new": at first, and as starts cover the whole maze.
 _NEW_START = 0.2
-_EVENNESS = 10
+_EVENNESS = 30
 
-# Doubt grows whenever a step is less likely than it would be to a robot that knew nothing.
+# Doubt grows whenever a step is less likely than it would be to a robot that knew nothing. Too
+# much of it is an upset, after which the robot may be anywhere.
 _BLIND_GUESS = 0.15
-_MOST_DOUBT = 5.0
-_DOUBT_WHILE_LOST = 2.0
+_MOST_DOUBT = 6.0
+_DOUBT_WHILE_LOST = 2.5
+_RELOCATION = 0.1
+
 _MOST_UPSETS = 6
 _UPSETS_PER_CELL = 0.05
-_RELOCATION = 0.1  # The weight of "it could be anywhere" once there is too much doubt.
 
 
 class Journey:
     def __init__(self, chart: Chart, faults: Faults, sight: Sight) -> None:
         self.chart = chart
         self.unexplored = chart.unexplored_share() if sight.position is None else 0.0
-        self.slips = 0
+        self.slips = 0  # Those already counted among the faults.
         self.sights = [sight]
         self.pushes: list[int] = []
         self.tracker = Tracker(chart, faults)
@@ -74,8 +77,7 @@ class Journey:
 
     def count_faults(self) -> None:
         """Add the latest step to the robot's record, as the leading guess sees it."""
-        tracker, leader = self.tracker, self.tracker.leader
-        faults, push = tracker.faults, self.pushes[-1]
+        leader, faults, push = self.tracker.leader, self.tracker.faults, self.pushes[-1]
         before, after = self.sights[-2:]
         if not before.walls >> push & 1 and leader.moves:
             # The first slip needs proof: a move would have left the way back open.
@@ -109,6 +111,7 @@ class Journey:
         return charted | dict.fromkeys(ELSEWHERE, weight * unexplored / len(ELSEWHERE))
 
     def _weigh_doubt(self, chance: float, sight: Sight) -> None:
+        """A robot that is off the chart keeps looking for itself on it."""
         lost = self.tracker.leader.lost
         self.doubt += _DOUBT_WHILE_LOST if lost else math.log(_BLIND_GUESS / chance)
         self.doubt = max(self.doubt, 0.0)

@@ -96,6 +96,7 @@ class Redrawing:
 def misfit(trails: Sequence[Trail], faults: Faults) -> float:
     """Minus the log of the chance that the episodes went as these trails say."""
     chart = Chart(trails)
+    # The walls' own chance, where each lane has an unknown share of them.
     maze = sum(
         math.lgamma(openings + walls + 1) - math.lgamma(openings + 0.5) - math.lgamma(walls + 0.5)
         for openings, walls in zip(chart.lanes[::2], chart.lanes[1::2], strict=True)

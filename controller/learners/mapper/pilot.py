@@ -6,9 +6,18 @@ from controller.learners.mapper.journey import Journey
 from controller.learners.mapper.routes import MOVE, Belief, Flood
 from controller.learners.mapper.tracker import ELSEWHERE
 
-_RISK_FROM_ANY_START = MOVE // 2
+# The extra cost of an unvisited cell. As a rule every possible shortcut is worth a look, and the
+# cost only breaks ties. A shortcut serves few episodes if starts vary, and may not be there at all
+# if unnoticed slips have stretched the map.
+_BOLD = 1
+_CAUTIOUS = MOVE // 2
+
+# What a guess holds against a push into a wall, and against one that leaves no way to the goal.
 _BUMP = MOVE
-_LEAST_VOTE = 0.003
+_DEAD_LOSS = 10 * MOVE
+_LEAST_VOTE = 0.003  # Of the leader's weight.
+
+# A vote can swing to and fro for ever, and following one guess soon proves it right or wrong.
 _VISITS_BEFORE_OBEYING_THE_LEADER = 3
 
 
@@ -19,10 +28,11 @@ class Pilot:
         self._flooded: tuple[tuple[Chart, int, int, int | None], Flood] | None = None
 
     def directions(self, journey: Journey, curious: bool) -> list[int]:
-        """The best directions, which tie."""
+        """The best directions, which tie. Unless curious, it keeps to visited cells if it can."""
         leader = journey.tracker.leader
         if not leader.lost and journey.chart.goals:
-            risk = _RISK_FROM_ANY_START if journey.chart.starts_vary() else 1
+            stretched = journey.tracker.faults.slippery and self.extent is None
+            risk = _CAUTIOUS if stretched or journey.chart.starts_vary() else _BOLD
             for allowed in (risk,) if curious else (None, risk):
                 flood = self._flood(journey, allowed)
                 if flood.cost(leader.cell) is not None:
@@ -31,6 +41,7 @@ class Pilot:
         return _search(journey, belief) or _patrol(journey, belief)
 
     def _flood(self, journey: Journey, risk: int | None) -> Flood:
+        """The leader's map, flooded. The cache saves time, and changes no choice."""
         chart, leader = journey.chart, journey.tracker.leader
         key = chart, chart.revision, leader.news, risk
         if self._flooded is None or self._flooded[0] != key:
@@ -57,7 +68,7 @@ def _vote(journey: Journey, flood: Flood) -> list[int]:
                 regrets[d] += guess.weight * _BUMP
             else:
                 there = flood.cost(guess.cell + STEPS[d])
-                regrets[d] += guess.weight * (10 * MOVE if there is None else there - here)
+                regrets[d] += guess.weight * (_DEAD_LOSS if there is None else there - here)
     return [d for d in DIRECTIONS if regrets[d] == min(regrets)]
 
 

@@ -4,14 +4,7 @@ import heapq
 from collections.abc import Iterable, Iterator, Mapping
 
 from controller.learners.mapper.chart import Chart, Ground
-from controller.learners.mapper.grid import (
-    DIRECTIONS,
-    HALF_STEPS,
-    STEPS,
-    Box,
-    Cell,
-    Edge,
-)
+from controller.learners.mapper.grid import DIRECTIONS, HALF_STEPS, STEPS, Box, Cell, Edge
 
 # Costs are whole numbers, so that equal routes tie exactly.
 MOVE = 100_000

@@ -9,12 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
-from controller.learners.mapper.chart import (
-    Chart,
-    Ground,
-    Sight,
-    with_sighting,
-)
+from controller.learners.mapper.chart import Chart, Ground, Sight, with_sighting
 from controller.learners.mapper.faults import CHANGE, Faults, Odds
 from controller.learners.mapper.grid import (
     HALF_STEPS,
@@ -46,6 +41,8 @@ _LONGEST_SKIP = 2
 
 
 class Guess(NamedTuple):
+    """One account of the episode so far. Its edges, cells and lanes override the chart's."""
+
     weight: float
     cell: Cell
     moves: Moves
@@ -180,6 +177,7 @@ class Tracker:
         return seen * unseen * (_MORE_OF_THE_GOAL if beside_goal else _NEW_ENDING)
 
     def _grow(self, branches: list[_Branch], sight: Sight) -> list[Guess]:
+        """Turn the likeliest branches into guesses, with twice the room that pooling will leave."""
         branches.sort(key=attrgetter("weight"), reverse=True)
         least = _NEGLIGIBLE * branches[0].weight
         grown, amending = [], 0
@@ -192,6 +190,7 @@ class Tracker:
         return grown
 
     def _amended(self, branch: _Branch, sight: Sight) -> Guess:
+        """The parent after its move, with the sight drawn in. What is unchanged is shared."""
         weight, parent, move = branch
         _, cell, moves, edges, cells, lanes, news, relocated = parent
         if move is not None:
