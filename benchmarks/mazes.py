@@ -31,7 +31,9 @@ from sim.maze.world import Maze, MazeSettings
 FIRST_REPORTED_SEED = 1000
 TUNING_SEEDS = range(3)
 EPISODES, LATE_EPISODES = 100, 10
-MOST_WASTE = 10_000  # A run stops, unfinished, when it has wasted about this many steps.
+
+# A run stops, unfinished, when it has wasted about this many steps.
+MOST_WASTE, MOST_WASTE_IF_LARGE = 3000, 10_000
 
 TUNED = Path(__file__).with_name("maze_peers.json")
 PEERS: dict[str, type[Learner]] = {"R-max": RMax, "NSM": NearestSequence, "Odometry": Odometry}
@@ -46,6 +48,10 @@ class Task(NamedTuple):
     maze: Callable[[int], MazeSettings]
     peers: Sequence[str]
     large: bool = False  # Then fewer seeds are run, and R-max always senses its position.
+
+    @property
+    def most_waste(self) -> int:
+        return MOST_WASTE_IF_LARGE if self.large else MOST_WASTE
 
 
 class Trial(NamedTuple):
@@ -127,25 +133,25 @@ def trial(task: Task, kind: type[Learner], settings: Choice, seed: int) -> Trial
         maze = maze.model_copy(update={"sensors": "position"})
     driver, tally = Referee(maze, seed), Tally()
     learner = kind(driver.description, kind.Settings(**settings), seed)
-    budget = Budget(round(EPISODES * maze.optimum()) + MOST_WASTE, EPISODES)
+    budget = Budget(round(EPISODES * maze.optimum()) + task.most_waste, EPISODES)
     clock = [time.thread_time()]
     clock += (time.thread_time() for _ in drive(driver, learner, budget, tally))
     times = [1000 * (end - start) for start, end in itertools.pairwise(clock)]
     finished = tally.episodes == EPISODES
     optimal = finished and list(tally.lengths[-LATE_EPISODES:]) == driver.optima[-LATE_EPISODES:]
-    waste = tally.steps - sum(driver.optima) if finished else MOST_WASTE
+    waste = tally.steps - sum(driver.optima) if finished else task.most_waste
     return Trial(waste, optimal, finished, statistics.fmean(times), max(times))
 
 
 def candidates(task: Task, peer: str) -> list[Choice]:
-    """R-max takes an unknown pair to be worth the goal's reward, the least that still explores."""
+    """To R-max an unknown pair is worth the goal's reward, or half of it if states are hidden."""
     if peer == "NSM":
-        grid = itertools.product((2, 8), (0.2, 0.8), (0.02, 0.1))
+        grid = itertools.product((8, 24), (0.05, 0.2), (0.02,))
         return [{"neighbours": k, "rate": rate, "epsilon": e} for k, rate, e in grid]
     maze = task.maze(0)
-    windows = (1,) if task.large or maze.sensors == "position" else (2, 3, 4, 6, 8)
-    tries = (1, 2, 3) if maze.slip else (1,)
-    return [{"r_max": 0.01, "tries": t, "window": w} for t in tries for w in windows]
+    if task.large or maze.sensors == "position":
+        return [{"r_max": 0.01, "tries": tries} for tries in ((1, 2, 3) if maze.slip else (1,))]
+    return [{"r_max": 0.005, "tries": t, "window": w} for t in (3, 4, 7) for w in (2, 3)]
 
 
 def tune(task: Task, peer: str) -> Choice:
@@ -167,8 +173,8 @@ def row(task: Task, tuned: dict[str, Choice], seeds: range) -> list[str]:
     steady = not task.maze(0).slip
     return [
         task.title,
-        figure(waste),
-        *(figure(peers[peer]) if peer in peers else "" for peer in PEERS),
+        figure(waste, task),
+        *(figure(peers[peer], task) if peer in peers else "" for peer in PEERS),
         f"{waste / published:.2f}",
         f"{waste / min(peers.values()):.2f}",
         f"{sum(run.optimal for run in ours)} of {len(ours)}" if steady else "",
@@ -178,26 +184,29 @@ def row(task: Task, tuned: dict[str, Choice], seeds: range) -> list[str]:
     ]
 
 
-def figure(waste: float) -> str:
-    return f"over {MOST_WASTE:,}" if waste >= MOST_WASTE else f"{waste:,.0f}"
+def figure(waste: float, task: Task) -> str:
+    return f"over {task.most_waste:,}" if waste >= task.most_waste else f"{waste:,.0f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("titles", nargs="*", help="only the tasks with these titles")
     parser.add_argument("--seeds", type=int, default=40)
     parser.add_argument("--large-seeds", type=int, default=5, help="for 32 x 32 and for files")
     parser.add_argument("--files", type=Path, help="run on this folder's maze files instead")
     parser.add_argument("--tune", action="store_true")
     options = parser.parse_args()
-    if options.tune:
-        best = {t.title: {p: tune(t, p) for p in t.peers if p != "Odometry"} for t in TASKS}
-        TUNED.write_text(json.dumps(best, indent=2) + "\n")
-        return
+    tasks = file_tasks(options.files) if options.files else TASKS
+    chosen = [task for task in tasks if task.title in options.titles or not options.titles]
     tuned = json.loads(TUNED.read_text())
+    if options.tune:
+        tuned |= {t.title: {p: tune(t, p) for p in t.peers if p != "Odometry"} for t in chosen}
+        TUNED.write_text(json.dumps(tuned, indent=2) + "\n")
+        return
     columns = ["Median wasted steps", "`mapper`", *PEERS, "Ratio to R-max or NSM"]
     columns += ["Ratio to best peer", "Ends optimal", "Stalls", "Mean ms", "Worst ms"]
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
-    for task in file_tasks(options.files) if options.files else TASKS:
+    for task in chosen:
         count = options.large_seeds if task.large else options.seeds
         seeds = range(FIRST_REPORTED_SEED, FIRST_REPORTED_SEED + count)
         print(f"| {' | '.join(row(task, tuned.get(task.title, {}), seeds))} |", flush=True)

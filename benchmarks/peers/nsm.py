@@ -17,11 +17,15 @@ class NearestSequenceSettings(world.Settings):
     rate: float = Field(0.5, gt=0, le=1)
     discount: float = Field(0.9, gt=0, lt=1)
     epsilon: float = Field(0.05, ge=0, le=1)
-    memory: int = Field(10_000, ge=1)  # Steps. The oldest is overwritten.
+    memory: int = Field(3000, ge=1)  # Steps. The oldest is overwritten.
 
 
 class NearestSequence(Learner):
-    """Every step is kept with a value of its own. An action is worth its nearest steps' mean."""
+    """Every step is kept with a value of its own. An action is worth its nearest steps' mean.
+
+    Unlike the published method, it passes a final reward back along the whole episode at once,
+    which only helps it.
+    """
 
     Settings = NearestSequenceSettings
     settings: NearestSequenceSettings
@@ -33,7 +37,7 @@ class NearestSequence(Learner):
         self.percepts = np.full(settings.memory, -1)
         self.actions = np.full(settings.memory, _NO_ACTION)
         self.values = np.zeros(settings.memory)
-        self.steps = 0
+        self.steps = self.episode_start = 0
         # For each step in memory, how many percepts up to it match the latest ones.
         self.matches: NDArray[np.int64] | None = None
         self.voters: list[NDArray[np.intp]] = []
@@ -60,9 +64,13 @@ class NearestSequence(Learner):
         target = reward + (0.0 if terminated else self.settings.discount * self._votes().max())
         updated = np.append(voters, slot)
         self.values[updated] += self.settings.rate * (target - self.values[updated])
+        if terminated:
+            ago = np.arange(min(self.steps - self.episode_start, self.settings.memory))
+            slots, returns = slot - ago, reward * self.settings.discount**ago
+            self.values[slots] = np.maximum(self.values[slots], returns)
 
     def end_episode(self) -> None:
-        self.matches = None
+        self.matches, self.episode_start = None, self.steps
 
     def _perceive(self, action: int, readings: Readings) -> None:
         self.percept = self.codes.setdefault((action, readings), len(self.codes))

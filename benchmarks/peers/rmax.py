@@ -12,7 +12,7 @@ from firmware_protocol.description import Description, Readings
 from sim import world
 from sim.dice import Dice
 
-History = tuple[Readings | int, ...]
+History = tuple[Readings, ...]
 
 _ENDED = -1
 _MOST_SWEEPS = 2000
@@ -25,7 +25,7 @@ class RMaxSettings(world.Settings):
     discount: float = Field(0.99, gt=0, lt=1)
     # How often an action is tried in a state before the pair counts as known.
     tries: int = Field(1, ge=1)
-    # A state is this many of the latest readings, with the actions between them.
+    # A state is this many of the latest readings. Repeats count once, which makes far fewer states.
     window: int = Field(1, ge=1)
 
 
@@ -64,8 +64,8 @@ class RMax(Learner):
     def observe(self, transition: Transition) -> None:
         readings, action, reward, next_readings, terminated = transition
         pair = self._number((*self.past, readings)) * self.actions + action
-        remembered = 2 * (self.settings.window - 1)
-        self.past = (*self.past, readings, action)[-remembered:] if remembered else ()
+        if self.settings.window > 1 and next_readings != readings:
+            self.past = (*self.past, readings)[1 - self.settings.window :]
         after = _ENDED if terminated else self._number((*self.past, next_readings))
         self.tries[pair] += 1
         self.rewards[pair] += reward
