@@ -175,8 +175,8 @@ def row(task: Task, tuned: dict[str, Choice], seeds: range) -> list[str]:
         task.title,
         figure(waste, task),
         *(figure(peers[peer], task) if peer in peers else "" for peer in PEERS),
-        f"{waste / published:.2f}",
-        f"{waste / min(peers.values()):.2f}",
+        ratio(waste, published, task),
+        ratio(waste, min(peers.values()), task),
         f"{sum(run.optimal for run in ours)} of {len(ours)}" if steady else "",
         str(sum(not run.finished for run in ours)),
         f"{statistics.fmean(run.mean_ms for run in ours):.2f}",
@@ -186,6 +186,13 @@ def row(task: Task, tuned: dict[str, Choice], seeds: range) -> list[str]:
 
 def figure(waste: float, task: Task) -> str:
     return f"over {task.most_waste:,}" if waste >= task.most_waste else f"{waste:,.0f}"
+
+
+def ratio(ours: float, theirs: float, task: Task) -> str:
+    if theirs <= 0:
+        return ""
+    bound = "under " if theirs >= task.most_waste else ""
+    return f"{bound}{max(ours / theirs, 0.01):.2f}"
 
 
 def main() -> None:

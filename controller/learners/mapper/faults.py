@@ -9,8 +9,7 @@ CHANGE = 0.001  # The chance that the chart is wrong where it is certain.
 # What is assumed before there is a record: so many faults in so many tries.
 _FIRST_SLIPS, _FIRST_PUSHES = 0.7, 10
 _FIRST_MISREADINGS, _FIRST_READINGS = 1, 100
-_DOUBT_KEPT = 0.97  # Of a faultless robot, at each push.
-_LEAST_SLIP = 1e-6
+_LEAST_SLIP = 1e-9
 _RARE_SLIP = 0.005
 _MOST_MISREADING = 0.25
 
@@ -26,10 +25,10 @@ class Faults:
 
     @property
     def slip(self) -> float:
-        """A robot that has made no mistake of either kind is soon trusted to make none."""
-        doubt = 1.0 if self.slips or self.misreadings else _DOUBT_KEPT**self.free_pushes
-        rate = (self.slips + _FIRST_SLIPS * doubt) / (self.free_pushes + _FIRST_PUSHES)
-        return max(rate, _LEAST_SLIP)
+        """A faultless robot is trusted, or any odd corner of a maze would pass for a slip."""
+        if not self.slips and not self.misreadings:
+            return _LEAST_SLIP
+        return (self.slips + _FIRST_SLIPS) / (self.free_pushes + _FIRST_PUSHES)
 
     @property
     def slippery(self) -> bool:

@@ -36,6 +36,7 @@ _MOST_AMENDING_GUESSES = 24
 _NEW_ENDING = 0.02  # The chance that an unvisited cell ends the episode.
 _MORE_OF_THE_GOAL = 0.2  # The same, beside a known goal.
 _SAME_LOOK = 0.4  # The chance that an unvisited cell looks like the one before it.
+_ODDEST_LOOK = 0.15  # Without slips to tell apart, no new cell should cast doubt on a guess.
 _SKIP = 0.02  # The chance that a slip once drew a corridor too long.
 _LONGEST_SKIP = 2
 
@@ -171,6 +172,8 @@ class Tracker:
         if ground is not None:
             return seen * (1.0 if ground is sight.ground else CHANGE)
         unseen = _SAME_LOOK * same_look + (1 - _SAME_LOOK) * unseen
+        if not self.odds.slippery:
+            unseen = max(unseen, _ODDEST_LOOK)
         if sight.ground is Ground.PLAIN:
             return seen * unseen
         beside_goal = any(cell + step in self.chart.goals for step in STEPS)

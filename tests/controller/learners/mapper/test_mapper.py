@@ -98,7 +98,7 @@ def test_it_finds_a_nearer_goal_apart_from_the_first_when_told_of_such():
 
 
 @either_way
-@pytest.mark.parametrize("name", ["japan2007ef.maz", "empty.maz", "ieee2016.map"])
+@pytest.mark.parametrize("name", ["japan2007ef.maz", "empty.maz", "uk2001f.maz"])
 def test_it_solves_contest_mazes(name, sensors):
     if not CONTEST_MAZES.is_dir():
         pytest.skip("the contest mazes are not part of the project")
