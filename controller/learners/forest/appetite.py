@@ -45,13 +45,16 @@ class Appetite:
         return bool(self._waits) and self._waited == self._patience()
 
     def mood(self) -> Mood:
+        rewards, spell = self.memory.rewards, self._waited // SPELL
+        usual = float(np.median(rewards))
+        # One penalty can be mistaken for a wall across the world, so daring grows with the wait.
+        daring = (usual - float(rewards.min())) * (1 + spell) ** 2
         if self._waits:  # When overdue, search and try again by turns.
             searching = self._waited // self._patience() % 2 == 1
-            return Mood(searching, self.optimism / self._successes)
-        usual, spell = float(np.median(self.memory.rewards)), self._waited // SPELL
-        nothing_to_follow = self.memory.rewards.max() <= usual
+            return Mood(searching, self.optimism / self._successes, daring)
+        nothing_to_follow = bool(rewards.max() <= usual)
         searching = usual <= 0 and (nothing_to_follow or spell.bit_count() == 1)
-        return Mood(bool(searching), self.optimism / (1 + spell))
+        return Mood(searching, self.optimism / (1 + spell), daring)
 
     def _is_success(self, reward: float) -> bool:
         running = self.memory.running_rewards

@@ -29,9 +29,7 @@ SWEEPS, SWEEPS_THOROUGHLY = 8, 60
 TOLERANCE = 0.002  # Of the spread of values.
 
 FAMILIAR_WITHIN = 0.06  # Or farther, where outcomes are noisy.
-SEARCH_ZEAL = (
-    10.0  # The bonus while searching, in spreads of value: it outweighs all that is known.
-)
+SEARCH_ZEAL = 10.0  # The bonus while searching, in spreads of value.
 SEARCH_PRIOR = 0.2  # Visits that every place is taken to have had.
 TRYING_SHARE = 0.88  # A new action in an old place promises a little less than a new place.
 
@@ -41,6 +39,7 @@ class Mood(NamedTuple):
 
     searching: bool
     optimism: float  # Unless searching: the bonus for an untried action, in spreads of value.
+    daring: float = 0.0  # While searching: a further bonus, to outweigh penalties on the way.
 
 
 class Planner:
@@ -161,6 +160,6 @@ class Planner:
         visits = tries.sum(axis=1)
         if self._here is not None:
             visits[self._here] += 1
-        scale = 1 + SEARCH_ZEAL * self._spread
+        scale = 1 + SEARCH_ZEAL * self._spread + self.mood.daring
         trying = TRYING_SHARE / tries.shape[1] / (tries + SEARCH_PRIOR)
         return Bonus(scale / (visits + SEARCH_PRIOR), scale * trying, idling=True)

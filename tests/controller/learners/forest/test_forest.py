@@ -113,6 +113,11 @@ def test_it_passes_a_near_pit_for_a_far_goal():
     assert list(tally.returns[-3:]) == [-11] * 3
 
 
+def test_it_dares_to_cross_a_penalty_when_nothing_else_is_left():
+    driver = Rail(lambda x: (-40.0 if 0.4 < x < 0.6 else -1.0, x > 0.9))
+    assert lengths(driver, forest(driver, discount=0.999), 1, steps=500)[0] < 500
+
+
 def test_it_follows_dense_rewards_in_a_task_that_never_ends():
     driver = Rail(lambda x: (-abs(x - 0.63), False))
     run_trial(driver, forest(driver), Budget(350))
