@@ -64,15 +64,19 @@ def choose_learner(config: Config, description: Description) -> Recipe:
 
 def best_for(robot: Description) -> tuple[str, str]:
     """The learner that needs the fewest steps among those whose assumptions hold, and why."""
-    if robot.moves_on_grid:
-        mapper = pkgutil.resolve_name(BUILT_IN["mapper"])
-        if not mapper.objection(robot, mapper.Settings()):
-            return "mapper", "the robot moves on a grid"
-    if not robot.discrete:
-        return "forest", "the robot has continuous sensors"
-    if robot.senses_state:
-        return "model", "the robot senses its whole state, in discrete values"
-    return "shortest-path", "the robot cannot sense its whole state"
+    whole = robot.senses_state
+    candidates = [
+        ("mapper", robot.moves_on_grid, "the robot moves on a grid"),
+        ("model", robot.discrete and whole, "the robot senses its whole state, in discrete values"),
+        ("shortest-path", robot.discrete, "the robot cannot sense its whole state"),
+        ("forest", whole, "the robot has continuous sensors"),
+    ]
+    for name, assumptions_hold, reason in candidates:
+        if assumptions_hold:
+            kind = pkgutil.resolve_name(BUILT_IN[name])
+            if not kind.objection(robot, kind.Settings()):
+                return name, reason
+    return "dsg", "no faster learner can use this robot's sensors"
 
 
 def learner_class(name: str, config: Config) -> type[Learner]:

@@ -1,6 +1,9 @@
 """What a run shows to whoever started it."""
 
+import threading
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -12,6 +15,8 @@ from drivers.contract import Attendant, Driver
 from firmware_protocol.description import Description
 
 LATE_EPISODES = 10
+
+_SHORT_WAIT_SECONDS = 3.0
 
 
 @dataclass
@@ -77,3 +82,15 @@ class Audience(Attendant):
 
     def end(self) -> None:
         """The run is over, however it ended, and the robot has been stopped."""
+
+
+@contextmanager
+def preparing_learner(audience: Audience) -> Iterator[None]:
+    """Explain the wait, if there turns out to be one."""
+    news = "Preparing the learner: compiling it on first use, or going over earlier steps."
+    timer = threading.Timer(_SHORT_WAIT_SECONDS, audience.tell, [news])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

@@ -6,7 +6,7 @@ from pathlib import Path
 from controller.journal import Journal
 from controller.loop import Budget, drive
 from controller.robots import open_driver, require_same_kind
-from controller.runs.audience import LATE_EPISODES, Audience, Run
+from controller.runs.audience import LATE_EPISODES, Audience, Run, preparing_learner
 from controller.runs.recall import recall
 from controller.runs.session import explained, on_show
 from controller.steps import Tally
@@ -34,7 +34,7 @@ def play(
     with ExitStack() as stack, explained():
         if driver is not None:
             stack.enter_context(driver)
-        with Journal(run) as past:
+        with Journal(run) as past, preparing_learner(audience):
             config = past.header.config.updated(episodes=episodes, episode_limit=episode_limit)
             longest = max(past.tally().lengths[-LATE_EPISODES:], default=0)
             learner, request = recall(past), past.open_request()

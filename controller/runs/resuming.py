@@ -9,7 +9,7 @@ from controller.journal import Header, Journal, JournalWriter
 from controller.journal.folder import locked
 from controller.journal.tables import Monitor
 from controller.robots import open_driver, require_same_kind
-from controller.runs.audience import Audience, Run
+from controller.runs.audience import Audience, Run, preparing_learner
 from controller.runs.recall import recall
 from controller.runs.session import Recorder, explained, learn, resumable, this_session
 from drivers.contract import Driver
@@ -47,7 +47,8 @@ def resume(
                 Monitor(folder, header.robot.name, started, tally, episode_ends).close()
                 return resumed
 
-            learner = recall(past)
+            with preparing_learner(audience):
+                learner = recall(past)
             if learner.version != past.sessions[-1].learner_version:
                 audience.tell(
                     f"{config.learner.name} has changed since this run stopped. It has learned "

@@ -11,7 +11,7 @@ from controller.journal.folder import check_vacant, new_run
 from controller.learners.base import Learner
 from controller.learners.catalogue import choose_learner
 from controller.robots import describe_task, open_driver, require_same_kind
-from controller.runs.audience import Audience, Run
+from controller.runs.audience import Audience, Run, preparing_learner
 from controller.runs.recall import experience, rehearse
 from controller.runs.session import explained, learn, resumable, this_session
 from controller.steps import Tally
@@ -69,10 +69,11 @@ def train(
         if recipe.reason:
             audience.tell(f"Learner: {recipe.name}, because {recipe.reason}.")
         config = config.model_copy(update={"learner": recipe.as_choice()})
-        pupil = recipe.build(config.seed)
-        if source:
-            count = rehearse(pupil, experience(source, robot))
-            audience.tell(f"Rehearsed {count:,} steps from {source.folder}.")
+        with preparing_learner(audience):
+            pupil = recipe.build(config.seed)
+            if source:
+                count = rehearse(pupil, experience(source, robot))
+                audience.tell(f"Rehearsed {count:,} steps from {source.folder}.")
 
         run = Run(config, robot, config.budget(driver.physical), Tally(), port=port)
         if driver.physical:

@@ -26,6 +26,7 @@ class Stranger:
     ("task", "overrides", "expected"),
     [
         ("gripper", [], "forest"),
+        ("gripper", ["robot.senses_state=false"], "dsg"),
         ("h-maze", [], "mapper"),
         ("m-maze", [], "mapper"),
         ("h-maze", ["robot.moves_on_grid=false"], "model"),
