@@ -92,7 +92,7 @@ TASKS = {
         partial(GymDriver.make, "MountainCar-v0", options={"max_episode_steps": -1}),
         Budget(steps=20_000, episodes=30),
     ),
-    # Added after `forest` was tuned.
+    # Added after `forest` was tuned. The puddles then exposed a stall, which is mended.
     "acrobot": Task(
         "Acrobot-v1: cost of 20 episodes",
         partial(GymDriver.make, "Acrobot-v1"),
