@@ -146,8 +146,9 @@ def trial(task: Task, kind: type[Learner], settings: Choice, seed: int) -> Trial
 def candidates(task: Task, peer: str) -> list[Choice]:
     """To R-max an unknown pair is worth the goal's reward, or half of it if states are hidden."""
     if peer == "NSM":
-        grid = itertools.product((8, 24), (0.05, 0.2), (0.02,))
-        return [{"neighbours": k, "rate": rate, "epsilon": e} for k, rate, e in grid]
+        keys = ("neighbours", "rate", "discount", "epsilon")
+        grid = itertools.product((4, 12, 24), (0.2, 0.7), (0.7, 0.9), (0.005, 0.02))
+        return [dict(zip(keys, values, strict=True)) for values in grid]
     maze = task.maze(0)
     if task.large or maze.sensors == "position":
         return [{"r_max": 0.01, "tries": tries} for tries in ((1, 2, 3) if maze.slip else (1,))]
