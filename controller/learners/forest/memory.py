@@ -21,6 +21,11 @@ FARTHEST = 1e6  # The same, for points.
 BOUNDED_MARGIN = 20.0
 UNBOUNDED_MARGIN = 1.5
 
+# A declared range may be only a loose bound, which would make its sensor count for too little.
+# Once this many readings have filled less than this share of it, it shrinks to fit them.
+SETTLED_READINGS, LOOSE_SHARE = 600, 0.7
+MOST_SHRINKING = 5.0
+
 
 def as_array(numbers: Readings) -> Floats:
     return np.array([min(max(number, -LARGEST), LARGEST) for number in numbers], dtype=float)
@@ -36,6 +41,8 @@ class Ruler:
         least, most = seen.min(axis=0), seen.max(axis=0)
         span = (most - least) * np.where(bounded, BOUNDED_MARGIN, UNBOUNDED_MARGIN)
         span = np.where(bounded & ((span == 0) | (span > high - low)), high - low, span)
+        loose = bounded & (most - least < LOOSE_SHARE * span) & (len(seen) >= SETTLED_READINGS)
+        span = np.where(loose, np.maximum(most - least, span / MOST_SHRINKING), span)
         self.span: Floats = np.where(span > 1 / LARGEST, span, 1.0)
         self.scale = 1 / self.span
         self.origin = least

@@ -67,3 +67,11 @@ def test_spreading_out_takes_the_farthest_point_each_time():
     cloud = np.array([[0, 0.1, 0.5, 0.9, 1]], np.float32)
     picked, gap = spread_out(cloud, np.ones(5, np.float32), 0, 3, 0.01)
     assert (picked.tolist(), gap) == ([0, 4, 2], pytest.approx(0.1))
+
+
+@pytest.mark.parametrize(("readings", "spans"), [(100, [10, 10, 10]), (1000, [10, 3, 2])])
+def test_a_loose_range_shrinks_once_there_are_readings_enough(readings, spans):
+    sensors = tuple(Sensor(name, "continuous", 0, 10) for name in "abc")
+    seen = np.linspace(0, [9, 3, 1], readings)
+    ruler = Ruler(Description("rig", sensors, ("move",)), seen)
+    assert ruler.span.tolist() == spans
