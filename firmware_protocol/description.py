@@ -44,10 +44,6 @@ class Sensor:
         """False only for Gymnasium tasks, which may leave a continuous range open."""
         return math.isfinite(self.high - self.low)
 
-    def admits(self, value: float) -> bool:
-        in_range = math.isfinite(value) and self.low <= value <= self.high
-        return in_range and (not self.discrete or value % 1 == 0)
-
 
 @dataclass(frozen=True)
 class Description:
@@ -80,8 +76,12 @@ class Description:
         """Why these readings cannot have come from this robot, if they cannot."""
         if len(readings) != len(self.sensors):
             return f"{len(readings)} readings came from {len(self.sensors)} sensors"
-        for sensor, value in zip(self.sensors, readings, strict=True):
-            if not sensor.admits(value):
+        for axis, sensor in enumerate(self.sensors):
+            value = readings[axis]
+            # Infinity and NaN leave a remainder of NaN, which fails either test.
+            remainder = value % 1
+            proper = remainder == 0 if sensor.kind == "discrete" else remainder >= 0
+            if not (proper and sensor.low <= value <= sensor.high):
                 declared = f"{sensor.kind}, {sensor.low:g} to {sensor.high:g}"
                 return f"sensor {sensor.name!r} ({declared}) read {value:g}"
         return None

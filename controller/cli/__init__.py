@@ -5,7 +5,6 @@ import signal
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -93,9 +92,10 @@ def main() -> None:
         if getattr(sys, name) is None:  # Started with it closed, as some schedulers do.
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     status = run(sys.argv[1:])
-    # Output that could not be written has been dealt with, but Python would try it again.
-    with suppress(OSError):
-        sys.stdout.close()
+    try:
+        sys.stdout.flush()
+    except OSError:  # That has been dealt with, but Python would try again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)
 
 

@@ -20,7 +20,7 @@ from controller.journal.format import (
     StepCodec,
 )
 from controller.steps import Step, Tally
-from firmware_protocol.errors import BadInput
+from firmware_protocol.errors import BadInput, RunFailed
 
 
 class Journal(AbstractContextManager["Journal"]):
@@ -83,6 +83,14 @@ class Journal(AbstractContextManager["Journal"]):
             if event.category in ("request", "answer"):
                 request = event.detail if event.category == "request" else None
         return request
+
+    def require_current(self) -> None:
+        """Fail if anything has been written since the moment of opening."""
+        with self._reading():
+            then = self._db.execute("PRAGMA data_version").fetchone()
+            self._db.rollback()
+            if self._db.execute("PRAGMA data_version").fetchone() != then:
+                raise RunFailed(f"Another process has only just left {self.folder}. Try again.")
 
     def _rows(self, table: str) -> Iterator[Any]:
         return self._db.execute(f"SELECT * FROM {table} ORDER BY rowid")

@@ -31,12 +31,12 @@ def resume(
     with ExitStack() as stack, explained():
         if driver is not None:
             stack.enter_context(driver)
-        with Journal(folder) as unlocked:
-            unlocked.tally()  # Refuse a damaged run before the lock writes in its folder.
-        stack.enter_context(locked(folder))
         with Journal(folder) as past:
+            tally = past.tally()  # A damaged run is refused before the lock writes in its folder.
+            stack.enter_context(locked(folder))
+            past.require_current()
             config = past.header.config.updated(episodes=episodes, max_steps=max_steps)
-            header, tally = replace(past.header, config=config), past.tally()
+            header = replace(past.header, config=config)
             budget = config.budget(header.physical)
             resumed = Run(config, header.robot, budget, tally, folder, faults=past.faults())
             seconds = [0.0, *past.seconds()]

@@ -32,6 +32,7 @@ MISSES_AVERAGED = 50
 
 # Growing is rationed, in steps sorted. A tree is due once the memory has grown by a share.
 RATION, MOST_SAVED = 400, 6000
+FULLY_RATIONED_SENSORS = 4  # A step's cost grows as the square of their number.
 DUE_AFTER = 0.08
 
 
@@ -47,6 +48,7 @@ class Model:
         self._ages = np.zeros(TREES)
         self._errors: deque[Floats] = deque(maxlen=ERRORS_KEPT)
         self._saved = MOST_SAVED
+        self._ration = int(RATION * min(1, FULLY_RATIONED_SENSORS / len(robot.sensors)) ** 2)
 
     def rescale(self) -> None:
         """Measure the sensors afresh: their spans, their noise and how they relate."""
@@ -89,7 +91,7 @@ class Model:
         self._low = np.append(self.ruler.low, [rewards.min(), 0])
         self._high = np.append(self.ruler.high, [rewards.max(), 1])
         self._ages += 1 + wrong * size
-        self._saved = min(self._saved + RATION, MOST_SAVED)
+        self._saved = min(self._saved + self._ration, MOST_SAVED)
         oldest = np.argsort(-self._ages, kind="stable")[: self._saved // size]
         due = oldest[self._ages[oldest] > DUE_AFTER * size]
         if len(due):

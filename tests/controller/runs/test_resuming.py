@@ -13,6 +13,7 @@ import pytest
 from controller import Journal, resume, train
 from controller.learners.dsg import Dsg
 from drivers.gym import GymDriver
+from firmware_protocol.errors import RunFailed
 from tests.commands import export, start, tolman, wait_for_steps
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -180,3 +181,11 @@ def test_a_stored_run_resumes():
     stored = export("run")
     assert resume("run", max_steps=100).steps == 100
     assert export("run")[: len(stored)] == stored
+
+
+def test_a_run_that_moved_on_while_it_was_being_read_is_not_resumed_from_the_old_state():
+    train("chain", learner="q", max_steps=5, out="run")
+    with Journal("run") as journal:
+        resume("run", max_steps=6)
+        with pytest.raises(RunFailed, match="Try again"):
+            journal.require_current()
