@@ -1,5 +1,6 @@
 """The plugin as a user meets it: in a pytest of its own, found through its entry point."""
 
+import os
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -25,7 +26,13 @@ def test_that_fails_with_the_motors_on(robot):
 def run_pytest(folder, name, *options):
     (folder / "test_mine.py").write_text(USERS_TESTS.format(name=name))
     command = [sys.executable, "-m", "pytest", "-rs", "--strict-markers", "--junitxml=report.xml"]
-    done = subprocess.run([*command, *options], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        [*command, *options],
+        cwd=folder,
+        env=os.environ | {"PYTEST_ADDOPTS": ""},
+        capture_output=True,
+        text=True,
+    )
     properties = ElementTree.parse(folder / "report.xml").iter("property")
     return done.stdout, [(each.get("name"), each.get("value")) for each in properties]
 

@@ -133,6 +133,7 @@ gymnasium.register("{name}-v0", lambda: Broken(gymnasium.make("CartPole-v1")))
 """
 
 
+@pytest.mark.filterwarnings("ignore:.*env.close")
 @pytest.mark.parametrize("failure", ["BrokenPipeError", "SystemExit"])
 def test_a_task_that_dies_fails_the_run(here, failure):
     (here / f"task{failure}.py").write_text(BROKEN_TASK.format(failure=failure, name=failure))
