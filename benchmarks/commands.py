@@ -8,8 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from firmware_protocol.grid import random_layout
 from sim.maze.files import draw_maze
-from sim.maze.layout import random_layout
 
 API = 'python -c \'import controller; controller.train("gripper", learner="dsg", max_steps={n})\''
 

@@ -20,7 +20,7 @@ from benchmarks.peers.sarsa import Sarsa
 from controller.learners.base import Learner
 from controller.learners.forest import Forest
 from controller.loop import drive
-from controller.steps import Tally
+from controller.steps import RunStatistics
 
 FIRST_REPORTED_SEED = 1000
 TUNED = Path(__file__).with_name("continuous_peers.json")
@@ -45,15 +45,15 @@ class Trial(NamedTuple):
 
 
 def trial(task: Task, kind: type[Learner], settings: Choice, seed: int) -> Trial:
-    driver, tally = task.build(seed), Tally()
+    driver, stats = task.build(seed), RunStatistics()
     learner = kind(driver.description, kind.Settings(**settings), seed)
     clock = [time.thread_time()]
-    clock += (time.thread_time() for _ in drive(driver, learner, task.budget, tally))
+    clock += (time.thread_time() for _ in drive(driver, learner, task.budget, stats))
     times = [1000 * (end - start) for start, end in itertools.pairwise(clock)]
-    late = tally.lengths[-max(1, tally.episodes // 10) :] or [tally.steps]
-    finished = tally.episodes == task.budget.episodes
+    late = stats.lengths[-max(1, stats.episodes // 10) :] or [stats.steps]
+    finished = stats.episodes == task.budget.episodes
     mean_ms = statistics.fmean(times)
-    return Trial(task.score(tally), statistics.fmean(late), finished, mean_ms, max(times))
+    return Trial(task.score(stats), statistics.fmean(late), finished, mean_ms, max(times))
 
 
 def candidates(task: Task, kind: type[Learner]) -> list[Choice]:

@@ -9,8 +9,8 @@ import gymnasium
 import numpy as np
 from gymnasium.wrappers import TransformAction
 
-from controller.loop import Budget
-from controller.steps import Tally
+from controller.budget import Budget
+from controller.steps import RunStatistics
 from drivers.contract import Driver, Outcome
 from drivers.gym import GymDriver
 from drivers.simulator import SimulatorDriver
@@ -26,10 +26,10 @@ class Task(NamedTuple):
     budget: Budget
     optimum: float | None = None  # If known, the score is wasted steps. If not, minus the reward.
 
-    def score(self, tally: Tally) -> float:
+    def score(self, stats: RunStatistics) -> float:
         if self.optimum is None:
-            return -sum(tally.returns) - tally.current_return
-        return tally.steps - self.optimum * tally.episodes
+            return -sum(stats.returns) - stats.current_return
+        return stats.steps - self.optimum * stats.episodes
 
 
 class PuddleWorld(Driver):

@@ -16,10 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.peers.rmax import RMax, RMaxSettings
+from controller.budget import Budget
 from controller.learners.base import Learner
 from controller.learners.model import Model
-from controller.loop import Budget, drive
-from controller.steps import Tally
+from controller.loop import drive
+from controller.steps import RunStatistics
 from drivers.gym import GymDriver
 
 # A policy counts as optimal within this share of the best expected return.
@@ -84,14 +85,14 @@ def steps_to_optimum(
     task: Task, judge: Judge, kind: type[Learner], settings: Any, seed: int
 ) -> float:
     """Infinite if the policy is not optimal at the end."""
-    driver, tally = GymDriver.make(task.id, seed, task.options), Tally()
+    driver, stats = GymDriver.make(task.id, seed, task.options), RunStatistics()
     learner = kind(driver.description, settings, seed)
     optimal_since = math.inf
-    while tally.steps < task.steps:
-        for _ in drive(driver, learner, Budget(task.steps, tally.episodes + 1), tally):
+    while stats.steps < task.steps:
+        for _ in drive(driver, learner, Budget(task.steps, stats.episodes + 1), stats):
             pass
-        if tally.current_length == 0:
-            optimal_since = min(optimal_since, tally.steps) if judge.approves(learner) else math.inf
+        if stats.current_length == 0:
+            optimal_since = min(optimal_since, stats.steps) if judge.approves(learner) else math.inf
     return optimal_since
 
 

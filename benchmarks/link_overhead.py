@@ -16,7 +16,7 @@ from pathlib import Path
 import serial
 
 from drivers.link.driver import SerialDriver
-from firmware_protocol.messages import Ask, Request
+from firmware_protocol.messages import Request, RequestKind
 from sim.board.cable import Cable
 from sim.board.serve import Outlet, open_outlet, serve
 from sim.board.virtual import VirtualBoard
@@ -76,7 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=20_000)
     steps = parser.parse_args().steps
-    message = Request(Ask.ACT, token=1).framed()
+    message = Request(RequestKind.ACT, token=1).framed()
     with (
         tempfile.TemporaryDirectory() as folder,
         far_end(run_echo, Path(folder, "echo")) as echo_port,

@@ -16,16 +16,18 @@ from typing import Any, NamedTuple
 from benchmarks.peers.nsm import NearestSequence
 from benchmarks.peers.odometry import Odometry
 from benchmarks.peers.rmax import RMax
+from controller.budget import Budget
 from controller.config import load_config
 from controller.learners.base import Learner
 from controller.learners.mapper import Mapper
-from controller.loop import Budget, drive
-from controller.steps import Tally
+from controller.loop import drive
+from controller.steps import RunStatistics
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.description import Readings
 from firmware_protocol.errors import BadInput
+from firmware_protocol.grid import Layout
 from sim.maze.files import draw_maze
-from sim.maze.layout import Layout, random_layout
+from sim.maze.generate import random_layout
 from sim.maze.world import Maze, MazeSettings
 
 FIRST_REPORTED_SEED = 2000
@@ -131,15 +133,15 @@ def trial(task: Task, kind: type[Learner], settings: Choice, seed: int) -> Trial
     maze = task.maze(seed)
     if task.large and kind is RMax:
         maze = maze.model_copy(update={"sensors": "position"})
-    driver, tally = Referee(maze, seed), Tally()
+    driver, stats = Referee(maze, seed), RunStatistics()
     learner = kind(driver.description, kind.Settings(**settings), seed)
     budget = Budget(round(EPISODES * maze.optimum()) + task.most_waste, EPISODES)
     clock = [time.thread_time()]
-    clock += (time.thread_time() for _ in drive(driver, learner, budget, tally))
+    clock += (time.thread_time() for _ in drive(driver, learner, budget, stats))
     times = [1000 * (end - start) for start, end in itertools.pairwise(clock)]
-    finished = tally.episodes == EPISODES
-    optimal = finished and list(tally.lengths[-LATE_EPISODES:]) == driver.optima[-LATE_EPISODES:]
-    waste = tally.steps - sum(driver.optima) if finished else task.most_waste
+    finished = stats.episodes == EPISODES
+    optimal = finished and list(stats.lengths[-LATE_EPISODES:]) == driver.optima[-LATE_EPISODES:]
+    waste = stats.steps - sum(driver.optima) if finished else task.most_waste
     return Trial(waste, optimal, finished, statistics.fmean(times), max(times))
 
 

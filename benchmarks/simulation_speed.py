@@ -38,7 +38,7 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 def through_compare(task: str, learner: str) -> list[int]:
     runs = compare(task, [learner], seeds=TRIALS, max_steps=STEPS)[learner].runs
-    return [run.tally.episodes for run in runs]
+    return [run.stats.episodes for run in runs]
 
 
 def contest(task: str, learner: str, peer: str) -> None:
@@ -79,7 +79,7 @@ def shortest_path_by_size() -> None:
         times.append(seconds / run.steps)
         print(
             f"shortest-path in {(2 * rooms + 1) ** 2:,} cells: {1e6 * times[-1]:.1f} µs a step, "
-            f"{times[-1] / times[0]:.2f} times the smallest's, over {run.tally.episodes:,} episodes"
+            f"{times[-1] / times[0]:.2f} times the smallest's, over {run.stats.episodes:,} episodes"
         )
 
 

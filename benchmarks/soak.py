@@ -18,19 +18,20 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from controller.budget import Budget
 from controller.config import load_config
 from controller.journal import Header, Journal, JournalWriter, Session
 from controller.journal.format import FILE_NAME
 from controller.learners.base import Learner, Transition
-from controller.loop import Budget, drive
-from controller.steps import Tally
+from controller.loop import drive
+from controller.steps import RunStatistics
 from drivers.contract import Attendant
 from drivers.link.driver import SerialDriver
 from firmware_protocol.description import Description, Readings
+from firmware_protocol.rng import CounterRng
 from sim.board.cable import Cable
 from sim.board.faults import KINDS, Faults
 from sim.board.virtual import VirtualBoard
-from sim.dice import Dice
 from sim.gripper import GripperSettings
 from sim.world import World
 from tests.usb_bench import Bench
@@ -54,7 +55,7 @@ RECORD_NAME = "witness.jsonl"
 
 class Report(NamedTuple):
     violations: Counter[str]
-    tally: Tally
+    stats: RunStatistics
     injected: Counter[str]
     noticed: Counter[str]
     simulated_seconds: float
@@ -86,20 +87,20 @@ class Witness:
         return self.readings, reward, ended
 
 
-class Examinee(Learner):
+class CheckingLearner(Learner):
     """Acts at random, and compares each lesson with what really happened."""
 
     def __init__(self, robot: Description, seed: int, witness: Witness) -> None:
         super().__init__(robot, None, seed)
-        self.dice = Dice(seed, "soak")
+        self.rng = CounterRng(seed, "soak")
         self.witness = witness
-        self.false_lessons = 0
+        self.false_transitions = 0
 
     def choose(self, readings: Readings, step: int) -> int:
-        return int(self.dice.at(step) * len(self.robot.actions))
+        return int(self.rng.at(step) * len(self.robot.actions))
 
     def observe(self, transition: Transition) -> None:
-        self.false_lessons += transition != self.witness.latest
+        self.false_transitions += transition != self.witness.latest
         self.witness.latest = None
 
 
@@ -118,9 +119,11 @@ def soak(folder: Path, steps: int, seed: int = 0, rates: dict[str, float] = RATE
     faults = Faults(rates, seed)
     board = VirtualBoard(GripperSettings(), seed, faults=faults)
     bench = Bench(Cable(board, faults), seed)
-    operator, tally, megabytes = WillingOperator(), Tally(), []
+    operator, stats, megabytes = WillingOperator(), RunStatistics(), []
     header = Header(load_config("gripper"), board.nameplate.robot, physical=True)
-    JournalWriter.create(folder, header, Session(0.0, 1, bench.port, "soak", Examinee.version))
+    JournalWriter.create(
+        folder, header, Session(0.0, 1, bench.port, "soak", CheckingLearner.version)
+    )
     with (
         JournalWriter(folder, header, sync=False) as journal,
         closing(sqlite3.connect(folder / FILE_NAME)) as second_reader,
@@ -128,13 +131,13 @@ def soak(folder: Path, steps: int, seed: int = 0, rates: dict[str, float] = RATE
         SerialDriver(bench.port, attendant=operator, computer=bench) as driver,
     ):
         board.world = witness = Witness(board.world, second_reader, record)
-        learner = Examinee(driver.description, seed, witness)
-        for step in drive(driver, learner, Budget(steps), tally, before_step=journal.record):
+        learner = CheckingLearner(driver.description, seed, witness)
+        for step in drive(driver, learner, Budget(steps), stats, before_step=journal.record):
             journal.record(step)
             if step.number * 10 % steps < 10:
                 megabytes.append(peak_megabytes())
-    violations = Counter(audit(folder)) + Counter({MISLEARNED: learner.false_lessons})
-    return Report(violations, tally, faults.injected, operator.noticed, bench.now(), megabytes)
+    violations = Counter(audit(folder)) + Counter({MISLEARNED: learner.false_transitions})
+    return Report(violations, stats, faults.injected, operator.noticed, bench.now(), megabytes)
 
 
 def audit(folder: Path) -> Iterator[str]:
@@ -171,7 +174,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         report = soak(Path(folder), options.steps, options.seed)
     print(
-        f"{report.tally.steps:,} steps, {report.tally.unknown_steps:,} of them unknown, in "
+        f"{report.stats.steps:,} steps, {report.stats.unknown_steps:,} of them unknown, in "
         f"{report.simulated_seconds / 3600:.1f} simulated hours and {time.process_time():.0f} CPU s"
     )
     for title, counts in (("Injected", report.injected), ("Noticed", report.noticed)):

@@ -1,45 +1,32 @@
 """The one loop that puts a learner in charge of a robot."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
+from controller.budget import Budget
 from controller.learners.base import Learner, Transition
-from controller.steps import Step, Tally
-from drivers.contract import Driver, Outcome, StepLost
+from controller.steps import RunStatistics, Step
+from drivers.contract import Driver, MoveFailed, Outcome, StepLost
 from firmware_protocol.errors import RunFailed
-
-
-class Budget(NamedTuple):
-    """Totals for the whole run, and the length at which an episode is cut off."""
-
-    steps: int
-    episodes: int | None = None
-    episode_limit: int | None = None
-
-    def spent(self, tally: Tally) -> bool:
-        return tally.steps >= self.steps or (
-            self.episodes is not None and tally.episodes >= self.episodes
-        )
 
 
 def drive(
     driver: Driver,
     learner: Learner,
     budget: Budget,
-    tally: Tally,
+    stats: RunStatistics,
     *,
     learning: bool = True,
     before_step: Callable[[Step], None] | None = None,
 ) -> Iterator[Step]:
-    """Go on from `tally` until the budget is spent.
+    """Go on from `stats` until the budget is spent.
 
     Each step is yielded before the learner sees it, so that a learner's failure cannot lose it.
     """
     choose = learner.choose if learning else learner.perform
     actions = range(len(driver.description.actions))
-    while not budget.spent(tally):
-        readings = tally.readings or driver.reset()
-        number, episode = tally.steps + 1, tally.episodes + 1
+    while not budget.spent(stats):
+        readings = stats.readings or driver.reset()
+        number, episode = stats.steps + 1, stats.episodes + 1
         action = choose(readings, number)
         if action not in actions:
             raise RunFailed(
@@ -52,20 +39,23 @@ def drive(
         outcome: Outcome | None
         try:
             outcome = driver.step(action)
-        except StepLost:
-            outcome = None
+        except StepLost as loss:
+            outcome, failed = None, isinstance(loss, MoveFailed)
         else:
-            if tally.current_length + 1 == budget.episode_limit and not outcome.terminated:
+            failed = False
+            if stats.current_length + 1 == budget.episode_limit and not outcome.terminated:
                 outcome = outcome._replace(truncated=True)
-        step = Step(number, episode, readings, action, outcome)
-        tally.add(step)
+        step = Step(number, episode, readings, action, outcome, failed)
+        stats.add(step)
         yield step
         teach(learner, step, learning)
 
 
 def teach(learner: Learner, step: Step, learning: bool = True) -> None:
     """Show a learner one step, live or from a journal. An unknown outcome is never learned."""
-    _, _, readings, action, outcome = step
+    readings, action, outcome = step.readings, step.action, step.outcome
+    if step.failed and learning:
+        learner.observe_failure(readings, action)
     if outcome is not None:
         transition = Transition(
             readings, action, outcome.reward, outcome.readings, outcome.terminated
@@ -78,9 +68,9 @@ def teach(learner: Learner, step: Step, learning: bool = True) -> None:
         learner.end_episode()
 
 
-def run_trial(driver: Driver, learner: Learner, budget: Budget) -> Tally:
+def run_trial(driver: Driver, learner: Learner, budget: Budget) -> RunStatistics:
     """Learn from scratch, keeping nothing but the totals."""
-    tally = Tally()
-    for _ in drive(driver, learner, budget, tally):
+    stats = RunStatistics()
+    for _ in drive(driver, learner, budget, stats):
         pass
-    return tally
+    return stats

@@ -77,16 +77,13 @@ def robot(
     """A Tolman driver that has not moved yet. Its motors are stopped however the test ends."""
     from controller.cli.terminal import TerminalAttendant
     from controller.config import load_config
-    from controller.robots import describe_task, open_driver, require_same_kind
+    from controller.robots import open_robot
 
     with ExitStack() as stack:
         try:
             config = load_config(robot_task)
-            driver = stack.enter_context(open_driver(config, robot_port, TerminalAttendant()))
+            driver = stack.enter_context(open_robot(config, robot_port, TerminalAttendant()))
             _report_robot(driver, robot_port)
-            if robot_port and config.world:
-                expected = describe_task(config)
-                require_same_kind(driver.description, expected, f"the task {robot_task}")
         except TolmanError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         yield driver

@@ -15,13 +15,14 @@ class Step(NamedTuple):
     readings: Readings
     action: int
     outcome: Outcome | None
+    failed: bool = False
 
     @property
     def ends_episode(self) -> bool:
         return self.outcome is None or self.outcome.terminated or self.outcome.truncated
 
 
-class Tally:
+class RunStatistics:
     """Where a run stands: its finished episodes, and the one under way."""
 
     def __init__(self) -> None:

@@ -12,11 +12,11 @@ from drivers.link.rig import Breach, Rig, require
 from firmware_protocol.description import Description
 from firmware_protocol.messages import (
     WRAP,
-    Answer,
-    Ask,
     Latch,
     Malformed,
+    ReplyKind,
     Request,
+    RequestKind,
     Result,
     State,
     Verdict,
@@ -39,34 +39,37 @@ class Untestable(Exception):
 
 def starts_disarmed(rig: Rig) -> None:
     rig.connect()
-    require(rig.command(Ask.ACT).verdict == Verdict.REFUSED, "it took an action before any reset")
+    require(
+        rig.command(RequestKind.ACT).verdict == Verdict.REFUSED,
+        "it took an action before any reset",
+    )
 
 
 def performs_each_action(rig: Rig) -> None:
     for action, name in enumerate(rig.robot.actions):
         rig.make_ready()
         before = rig.channel.hello().moves
-        rig.require_sound(rig.command(Ask.ACT, action))
+        rig.require_sound(rig.command(RequestKind.ACT, action))
         moves = (rig.channel.hello().moves - before) % WRAP
         require(moves == 1, f"it counted {moves} moves for one {name!r}")
 
 
 def replays_a_repeat(rig: Rig) -> None:
     rig.make_ready()
-    request = rig.next_command(Ask.ACT)
+    request = rig.next_command(RequestKind.ACT)
     first = rig.send(request)
     before = rig.channel.hello().moves
     second = rig.send(request)
     require(rig.channel.hello().moves == before, "it ran the action again")
-    require(second.kind == Answer.REPLAY, "it treated the repeat as a new command")
+    require(second.kind == ReplyKind.REPLAY, "it treated the repeat as a new command")
     require(second.body == first.body, "the replayed result differs from the first")
 
 
 def ignores_other_numbers(rig: Rig) -> None:
     rig.make_ready()
-    old = rig.next_command(Ask.ACT)
+    old = rig.next_command(RequestKind.ACT)
     rig.send(old)
-    rig.command(Ask.ACT, len(rig.robot.actions))  # Uses up a number without moving.
+    rig.command(RequestKind.ACT, len(rig.robot.actions))  # Uses up a number without moving.
     rig.require_ignored(old.framed(), "an old command")
     rig.require_ignored(old._replace(number=old.number + 3).framed(), "a command out of turn")
 
@@ -74,9 +77,9 @@ def ignores_other_numbers(rig: Rig) -> None:
 def ignores_other_hosts(rig: Rig) -> None:
     rig.make_ready()
     host, status = rig.channel.host, rig.channel.hello()
-    stranger = Request(Ask.ACT, host.token ^ 1, host.number + 1)
+    stranger = Request(RequestKind.ACT, host.token ^ 1, host.number + 1)
     rig.require_ignored(stranger.framed(), "a command with another token")
-    require(rig.send(stranger).kind == Answer.STRANGER, "it did not answer STRANGER")
+    require(rig.send(stranger).kind == ReplyKind.STRANGER, "it did not answer STRANGER")
     connect = host.connect(status)._replace(token=stranger.token)
     late = connect._replace(number=(status.connections - 1) % WRAP)
     rig.require_ignored(late.framed(), "a late CONNECT")
@@ -88,7 +91,7 @@ def ignores_other_hosts(rig: Rig) -> None:
 def ignores_damage(rig: Rig) -> None:
     rig.make_ready()
     host = rig.channel.host
-    frame = Request(Ask.ACT, host.token, host.number + 1).framed()
+    frame = Request(RequestKind.ACT, host.token, host.number + 1).framed()
     for at in range(1, len(frame) - 1):
         flipped = frame[:at] + bytes([frame[at] ^ 1 << at % 8]) + frame[at + 1 :]
         rig.require_ignored(flipped, "a command with a flipped bit")
@@ -98,13 +101,13 @@ def ignores_damage(rig: Rig) -> None:
 
 def refuses_unknown_action(rig: Rig) -> None:
     rig.make_ready()
-    verdict = rig.command(Ask.ACT, len(rig.robot.actions)).verdict
+    verdict = rig.command(RequestKind.ACT, len(rig.robot.actions)).verdict
     require(verdict == Verdict.REFUSED, f"it answered {verdict.name}")
 
 
 def stops_without_latching(rig: Rig) -> None:
     rig.make_ready()
-    status = rig.query(Ask.STOP)
+    status = rig.query(RequestKind.STOP)
     require(status.state == State.DISARMED, "it stayed armed")
     require(not status.yours, "it kept the connection")
     require(status.latch == Latch.NONE, "it set a latch")
@@ -112,17 +115,21 @@ def stops_without_latching(rig: Rig) -> None:
 
 def latches_emergency_stop(rig: Rig) -> None:
     rig.connect()
-    require(rig.query(Ask.EMERGENCY_STOP).latch == Latch.EMERGENCY, "it set no latch")
+    require(rig.query(RequestKind.EMERGENCY_STOP).latch == Latch.EMERGENCY, "it set no latch")
     require(rig.channel.connect().latch == Latch.EMERGENCY, "a new connection lifted the latch")
-    require(rig.command(Ask.RESET).verdict == Verdict.REFUSED, "it took a reset while latched")
-    require(rig.command(Ask.CLEAR).verdict == Verdict.CLEARED, "CLEAR did not lift the latch")
-    require(rig.command(Ask.ACT).verdict == Verdict.REFUSED, "CLEAR armed it")
+    require(
+        rig.command(RequestKind.RESET).verdict == Verdict.REFUSED, "it took a reset while latched"
+    )
+    require(
+        rig.command(RequestKind.CLEAR).verdict == Verdict.CLEARED, "CLEAR did not lift the latch"
+    )
+    require(rig.command(RequestKind.ACT).verdict == Verdict.REFUSED, "CLEAR armed it")
 
 
 def halts_in_silence(rig: Rig) -> None:
     for action in range(len(rig.robot.actions))[-ACTIONS_TRIED_IN_SILENCE:]:
         rig.make_ready()
-        request = rig.next_command(Ask.ACT, action)
+        request = rig.next_command(RequestKind.ACT, action)
         rig.channel.port.write(request.framed())
         rig.computer.sleep(PROMISED_STOP_SECONDS)
         require(rig.channel.hello().state != State.MOVING, "it was still moving")

@@ -21,6 +21,10 @@ class StepLost(RunFailed):
     """The action may or may not have run, and left nothing fit to learn from. Reset next."""
 
 
+class MoveFailed(StepLost):
+    """The action ran and went wrong, as in a jam. That is known, and worth avoiding."""
+
+
 class Attendant:
     """Whoever looks after a driver. This one hears nothing and has no operator to call."""
 
@@ -46,6 +50,11 @@ class Driver(ABC):
 
     # A physical step cannot be had again by repeating the seed, so each is journalled at once.
     physical = False
+
+    @property
+    def replayable(self) -> bool:
+        """Whether it is a simulation, so that a resume may repeat a run's steps on it."""
+        return not self.physical
 
     @abstractmethod
     def reset(self) -> Readings:

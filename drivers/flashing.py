@@ -7,8 +7,8 @@ from pathlib import Path
 from serial.tools import list_ports
 
 from drivers.link import diagnosis
+from firmware_protocol.building.toolchain import run_tool
 from firmware_protocol.errors import BadInput
-from sim.chip.toolchain import run_tool
 
 _AVRDUDE = ("avrdude", "-p", "m328p", "-c", "arduino", "-b", "115200", "-D", "-q")
 

@@ -13,6 +13,10 @@ MAX_SENSORS = 256
 MAX_ACTIONS = 256
 MAX_TEXT_LENGTH = 100
 
+# Noise, rounding and overshoot carry a continuous reading past its range. By more than this share
+# of the range, the sensor is taken to be at fault.
+RANGE_TOLERANCE = 0.25
+
 
 @dataclass(frozen=True)
 class Sensor:
@@ -43,6 +47,12 @@ class Sensor:
     def bounded(self) -> bool:
         """False only for Gymnasium tasks, which may leave a continuous range open."""
         return math.isfinite(self.high - self.low)
+
+    def tolerates(self, value: float) -> bool:
+        """Whether a value outside the range is still a reading."""
+        nearest = min(max(value, self.low), self.high)
+        scale = self.high - self.low if self.bounded else max(abs(nearest), 1)
+        return not self.discrete and abs(value - nearest) <= RANGE_TOLERANCE * (scale or 1)
 
 
 @dataclass(frozen=True)
@@ -81,10 +91,18 @@ class Description:
             # Infinity and NaN leave a remainder of NaN, which fails either test.
             remainder = value % 1
             proper = remainder == 0 if sensor.kind == "discrete" else remainder >= 0
-            if not (proper and sensor.low <= value <= sensor.high):
+            if not (proper and (sensor.low <= value <= sensor.high or sensor.tolerates(value))):
                 declared = f"{sensor.kind}, {sensor.low:g} to {sensor.high:g}"
-                return f"sensor {sensor.name!r} ({declared}) read {value:g}"
+                return f"sensor {sensor.name!r} ({declared}) read {value:.9g}"
         return None
+
+    def clamp(self, readings: Readings) -> Readings:
+        """Readings cut to the declared ranges, which is how learners get them."""
+        for axis, sensor in enumerate(self.sensors):
+            if not sensor.low <= readings[axis] <= sensor.high:
+                pairs = zip(self.sensors, readings, strict=True)
+                return tuple(float(min(max(value, each.low), each.high)) for each, value in pairs)
+        return readings
 
     def difference_from(self, other: "Description") -> str | None:
         """How `other` is another kind of robot. Two builds of one kind may differ in travel."""

@@ -16,11 +16,11 @@ from firmware_protocol.messages import (
     NO_TOKEN,
     SILENCE_MS,
     WRAP,
-    Answer,
-    Ask,
     Latch,
     Reply,
+    ReplyKind,
     Request,
+    RequestKind,
     Result,
     State,
     Status,
@@ -90,30 +90,30 @@ class Device:
 
     def _answer(self, request: Request, now_ms: int) -> bytes:
         match request.kind:
-            case Ask.ACT | Ask.RESET | Ask.CLEAR:
+            case RequestKind.ACT | RequestKind.RESET | RequestKind.CLEAR:
                 return self._command(request, now_ms)
-            case Ask.HELLO:
+            case RequestKind.HELLO:
                 return self._status(request)
-            case Ask.DESCRIBE:
+            case RequestKind.DESCRIBE:
                 page = self._pages[request.number] if request.number < len(self._pages) else b""
-                return Reply(Answer.PAGE, request.token, request.number, page).framed()
-            case Ask.CONNECT:
+                return Reply(ReplyKind.PAGE, request.token, request.number, page).framed()
+            case RequestKind.CONNECT:
                 # Each connection changes the count, so an old CONNECT can never match again.
                 current = (request.argument, request.number) == (self.boot, self.connections)
                 if current and request.token != NO_TOKEN:
                     self.connections = (self.connections + 1) % WRAP
                     self._hand_over(request.token)
                 return self._status(request)
-            case Ask.STOP:
+            case RequestKind.STOP:
                 self._hand_over(NO_TOKEN)
                 return self._status(request)
-            case Ask.EMERGENCY_STOP:
+            case RequestKind.EMERGENCY_STOP:
                 return self._interrupt(Latch.EMERGENCY) + self._status(request)
         return b""
 
     def _command(self, request: Request, now_ms: int) -> bytes:
         if not self._is_connected(request):
-            return self._status(request, Answer.STRANGER)
+            return self._status(request, ReplyKind.STRANGER)
         if request.number == self.number:
             return self._repeat(request, now_ms)
         if request.number != (self.number + 1) % WRAP or self.state == State.MOVING:
@@ -124,17 +124,17 @@ class Device:
     def _repeat(self, request: Request, now_ms: int) -> bytes:
         if self.state == State.MOVING:
             self._heard_ms = now_ms
-            return self._reply(Answer.BUSY)
-        return self._reply(Answer.REPLAY, self._kept_result) if self._kept_result else b""
+            return self._reply(ReplyKind.BUSY)
+        return self._reply(ReplyKind.REPLAY, self._kept_result) if self._kept_result else b""
 
     def _run(self, request: Request, now_ms: int) -> bytes:
         robot = self.nameplate.robot
-        if request.kind == Ask.CLEAR and not self.stop_pressed:
+        if request.kind == RequestKind.CLEAR and not self.stop_pressed:
             self.latch = Latch.NONE
             return self._conclude(Verdict.CLEARED)
-        if request.kind == Ask.CLEAR or self.latch != Latch.NONE:
+        if request.kind == RequestKind.CLEAR or self.latch != Latch.NONE:
             return self._conclude(Verdict.REFUSED)
-        if request.kind == Ask.ACT:
+        if request.kind == RequestKind.ACT:
             if self.state != State.READY or request.argument >= len(robot.actions):
                 return self._conclude(Verdict.REFUSED)
             self._begin_move(now_ms, robot.longest_action_ms)
@@ -145,7 +145,7 @@ class Device:
         else:
             self._disarm()
             return self._conclude(Verdict.NEEDS_OPERATOR)
-        return self._reply(Answer.BUSY)
+        return self._reply(ReplyKind.BUSY)
 
     def _begin_move(self, now_ms: int, allowed_ms: int) -> None:
         self.state = State.MOVING
@@ -169,12 +169,12 @@ class Device:
 
     def _conclude(self, verdict: Verdict, reward: float = 0.0, readings: Readings = ()) -> bytes:
         self._kept_result = Result(verdict, self.latch, reward, readings).pack()
-        return self._reply(Answer.RESULT, self._kept_result)
+        return self._reply(ReplyKind.RESULT, self._kept_result)
 
-    def _reply(self, kind: Answer, body: bytes = b"") -> bytes:
+    def _reply(self, kind: ReplyKind, body: bytes = b"") -> bytes:
         return Reply(kind, self.token, self.number, body).framed()
 
-    def _status(self, request: Request, kind: Answer = Answer.STATUS) -> bytes:
+    def _status(self, request: Request, kind: ReplyKind = ReplyKind.STATUS) -> bytes:
         counts = self.boot, self.connections, self.moves
         yours = self._is_connected(request)
         status = Status(*counts, self.state, self.latch, self.stop_pressed, yours)

@@ -9,7 +9,7 @@
 from typing import NamedTuple
 
 from firmware_protocol.frames import FrameReader, Junk
-from firmware_protocol.messages import WRAP, Answer, Ask, Reply, Request, Status
+from firmware_protocol.messages import WRAP, Reply, ReplyKind, Request, RequestKind, Status
 
 HEARTBEAT_SECONDS = 0.05
 
@@ -24,12 +24,12 @@ MOST_RETRY_SECONDS = 0.1
 # A longer gap between two polls means that this computer was away, not that the board was silent.
 LONGEST_POLL_SECONDS = 0.25
 
-_COMMAND_ANSWERS = (Answer.STRANGER, Answer.BUSY, Answer.RESULT, Answer.REPLAY)
-_ANSWERS: dict[int, tuple[Answer, ...]] = {
-    Ask.DESCRIBE: (Answer.PAGE,),
-    Ask.ACT: _COMMAND_ANSWERS,
-    Ask.RESET: _COMMAND_ANSWERS,
-    Ask.CLEAR: _COMMAND_ANSWERS,
+_COMMAND_ANSWERS = (ReplyKind.STRANGER, ReplyKind.BUSY, ReplyKind.RESULT, ReplyKind.REPLAY)
+_ANSWERS: dict[int, tuple[ReplyKind, ...]] = {
+    RequestKind.DESCRIBE: (ReplyKind.PAGE,),
+    RequestKind.ACT: _COMMAND_ANSWERS,
+    RequestKind.RESET: _COMMAND_ANSWERS,
+    RequestKind.CLEAR: _COMMAND_ANSWERS,
 }
 
 
@@ -83,7 +83,7 @@ class Exchange:
         return (
             self.answer is None
             and (reply.token, reply.number) == (request.token, request.number)
-            and reply.kind in _ANSWERS.get(request.kind, (Answer.STATUS,))
+            and reply.kind in _ANSWERS.get(request.kind, (ReplyKind.STATUS,))
         )
 
 
@@ -92,7 +92,7 @@ class Host:
         self.token = token
         self.number = 0
         self.timer = RetryTimer()
-        self.exchange = Exchange(Request(Ask.HELLO, token), now)
+        self.exchange = Exchange(Request(RequestKind.HELLO, token), now)
 
         # The longest that the board went unheard, from the last exchange's answer onwards.
         self.longest_gap = 0.0
@@ -103,18 +103,18 @@ class Host:
         self._reader = FrameReader()
         self._notes: list[Fault | Text] = []
 
-    def query(self, kind: Ask) -> Request:
+    def query(self, kind: RequestKind) -> Request:
         """A HELLO or a stop."""
         self._query_number -= 1
         return Request(kind, self.token, self._query_number)
 
     def describe(self, page: int) -> Request:
-        return Request(Ask.DESCRIBE, self.token, page)
+        return Request(RequestKind.DESCRIBE, self.token, page)
 
     def connect(self, status: Status) -> Request:
-        return Request(Ask.CONNECT, self.token, status.connections, status.boot)
+        return Request(RequestKind.CONNECT, self.token, status.connections, status.boot)
 
-    def command(self, kind: Ask, argument: int = 0) -> Request:
+    def command(self, kind: RequestKind, argument: int = 0) -> Request:
         self.number = (self.number + 1) % WRAP
         return Request(kind, self.token, self.number, argument)
 
@@ -133,7 +133,11 @@ class Host:
         self.longest_gap = max(self.longest_gap, now - self._heard_at)
         if exchange.answer or (exchange.sent and now - exchange.sent_at < self._interval()):
             return b""
-        if exchange.sent and not exchange.acknowledged and exchange.request.kind != Ask.HELLO:
+        if (
+            exchange.sent
+            and not exchange.acknowledged
+            and exchange.request.kind != RequestKind.HELLO
+        ):
             self.timer.back_off()
             self._note_retry("a request went unanswered, and was sent again")
         exchange.sent += 1
@@ -153,7 +157,7 @@ class Host:
         return notes
 
     def _interval(self) -> float:
-        if self.exchange.request.kind == Ask.HELLO:
+        if self.exchange.request.kind == RequestKind.HELLO:
             return HELLO_SECONDS
         return HEARTBEAT_SECONDS if self.exchange.acknowledged else self.timer.seconds
 
@@ -166,9 +170,9 @@ class Host:
         exchange.unheard = 0.0
         self.longest_gap = max(self.longest_gap, now - self._heard_at)
         self._heard_at = now
-        if reply.kind == Answer.REPLAY:
+        if reply.kind == ReplyKind.REPLAY:
             self._note_retry("a result went missing, and the board replayed it")
-        if reply.kind != Answer.BUSY:
+        if reply.kind != ReplyKind.BUSY:
             exchange.answer = reply
 
     def _note_retry(self, detail: str) -> None:

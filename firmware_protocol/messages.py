@@ -26,7 +26,7 @@ class Malformed(ValueError):
     """A frame passed its CRC but breaks the protocol, which is the firmware's mistake."""
 
 
-class Ask(IntEnum):
+class RequestKind(IntEnum):
     """The kinds of request. The last three are commands: numbered, and run at most once."""
 
     HELLO = 0x01
@@ -39,7 +39,7 @@ class Ask(IntEnum):
     CLEAR = 0x12
 
 
-class Answer(IntEnum):
+class ReplyKind(IntEnum):
     """The kinds of reply."""
 
     STATUS = 0x81

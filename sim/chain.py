@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from firmware_protocol.description import Description, Readings, Sensor
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 from sim.world import WorldSettings, on_wire
 
 STATES = 4
@@ -35,7 +35,7 @@ class Chain:
 
     def __init__(self, settings: ChainSettings, seed: int) -> None:
         self.slip = settings.slip
-        self.dice = Dice(seed, "world")
+        self.rng = CounterRng(seed, "world")
         self.state = 0
 
     def reset(self) -> Readings:
@@ -44,7 +44,7 @@ class Chain:
 
     def step(self, action: int) -> tuple[Readings, float, bool]:
         done = False
-        if self.dice.roll() >= self.slip:
+        if self.rng.uniform() >= self.slip:
             if action == self.state:
                 done = self.state == STATES - 1
                 self.state = min(self.state + 1, STATES - 1)
@@ -56,4 +56,4 @@ class Chain:
         return self.coordinate(0), self.coordinate(1), self.coordinate(2), self.coordinate(3)
 
     def coordinate(self, axis: int) -> float:
-        return on_wire(self.dice.roll() + (0.5 if axis == self.state else -0.5))
+        return on_wire(self.rng.uniform() + (0.5 if axis == self.state else -0.5))

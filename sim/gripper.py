@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from firmware_protocol.description import Description, Readings, Sensor
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 from sim.planning import fewest_expected_steps
 from sim.world import WorldSettings, on_wire
 
@@ -86,7 +86,7 @@ class Gripper:
         self.stride = settings.stride
         self.jitter = settings.jitter
         self.noise = settings.noise
-        self.dice = Dice(seed, "world")
+        self.rng = CounterRng(seed, "world")
         self.hand = self.hand_travel
         self.block = 0.0
         self.jaw = JAW_OPEN
@@ -101,7 +101,7 @@ class Gripper:
         if action < LEFT:
             self.set_jaw(action == CLOSE)
         else:
-            stride = self.stride + self.jitter * (2.0 * self.dice.roll() - 1.0)
+            stride = self.stride + self.jitter * (2.0 * self.rng.uniform() - 1.0)
             self.advance(stride if action == RIGHT else -stride)
         done = self.stored()
         return self.read(), 1.0 if done else 0.0, done
@@ -141,7 +141,7 @@ class Gripper:
 
     def measure(self, position: float, travel: float) -> float:
         if self.noise > 0.0:
-            position += self.noise * self.dice.normal()
+            position += self.noise * self.rng.normal()
         return on_wire(min(max(position, 0.0), travel))
 
 

@@ -5,21 +5,17 @@ attributes are numbers, flat lists of numbers, or objects of the same sort.
 """
 
 from abc import abstractmethod
-from typing import Protocol
+from collections.abc import Sequence
+from typing import ClassVar, Protocol
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
 from firmware_protocol.description import Description, Readings
+from firmware_protocol.settings import Settings
+from firmware_protocol.task import TaskKind
 
 # Lab robots take about this long over a step, which is what simulated ones declare.
 SECONDS_PER_STEP = 1.0
-
-
-class Settings(BaseModel):
-    """The base of all settings: unknown keys, NaN and infinity are errors."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 class World(Protocol):
@@ -31,6 +27,8 @@ class World(Protocol):
 
 
 class WorldSettings(Settings):
+    task_kind: ClassVar[TaskKind] = TaskKind.GOAL
+
     @abstractmethod
     def describe(self) -> Description: ...
 
@@ -40,6 +38,10 @@ class WorldSettings(Settings):
     @abstractmethod
     def optimum(self) -> float:
         """The least mean episode length that any policy achieves."""
+
+    def allows(self, start: Readings, steps: Sequence[tuple[int, Readings]]) -> bool:
+        """Whether a robot's successful episode, as actions and readings, could happen here."""
+        return True
 
 
 def on_wire(value: float) -> float:

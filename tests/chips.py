@@ -1,8 +1,8 @@
 """The sketches on emulated chips, in the same kind of lab as the virtual robots."""
 
 from controller.config import load_config
+from firmware_protocol.building.sketch import Sketch
 from sim.chip.board import FirmwareBoard, build_plant
-from sim.chip.sketch import Sketch
 from sim.chip.uno import SAMPLING, Uno
 from tests.benches import Lab
 

@@ -3,7 +3,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from sim.chip.toolchain import install_command, missing_tools
+from firmware_protocol.building.toolchain import install_command, missing_tools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from controller.learners.base import Learner, Transition
+from firmware_protocol import settings as config
 from firmware_protocol.description import Description, Readings
-from sim import world
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 
 Floats = NDArray[np.float64]
 
@@ -29,7 +29,7 @@ _TOLERANCE = 1e-3
 _REPLAN_EVERY = 20  # Steps, while nothing new is met.
 
 
-class FittedRMaxSettings(world.Settings):
+class FittedRMaxSettings(config.Settings):
     points: int = Field(16, ge=2)  # Of the lattice, along each sensor.
     breadth: float = Field(0.08, gt=0)
     known: float = Field(1.0, gt=0)
@@ -73,7 +73,7 @@ class FittedRMax(Learner):
 
     def __init__(self, robot: Description, settings: FittedRMaxSettings, seed: int) -> None:
         super().__init__(robot, settings, seed)
-        self.dice = Dice(seed, "fitted rmax")
+        self.rng = CounterRng(seed, "fitted rmax")
         self.rules = Rules(**settings.model_dump(include=set(Rules._fields)))
         self.low = np.array([sensor.low for sensor in robot.sensors])
         self.span = np.array([sensor.high - sensor.low for sensor in robot.sensors])
@@ -94,7 +94,7 @@ class FittedRMax(Learner):
         spent = self.taken[self._nearest(point)] // self.settings.repeats
         values[spent > spent.min()] = -np.inf
         options = np.flatnonzero(values >= values.max() - 1e-9)
-        return int(options[int(self.dice.at(step) * len(options))])
+        return int(options[int(self.rng.at(step) * len(options))])
 
     def observe(self, transition: Transition) -> None:
         readings, action, reward, next_readings, terminated = transition

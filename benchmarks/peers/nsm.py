@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from controller.learners.base import Learner, Transition
+from firmware_protocol import settings as config
 from firmware_protocol.description import Description, Readings
-from sim import world
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 
 _NO_ACTION = -1  # What comes before the first readings of an episode.
 
 
-class NearestSequenceSettings(world.Settings):
+class NearestSequenceSettings(config.Settings):
     neighbours: int = Field(4, ge=1)
     rate: float = Field(0.5, gt=0, le=1)
     discount: float = Field(0.9, gt=0, lt=1)
@@ -32,7 +32,7 @@ class NearestSequence(Learner):
 
     def __init__(self, robot: Description, settings: NearestSequenceSettings, seed: int) -> None:
         super().__init__(robot, settings, seed)
-        self.dice = Dice(seed, "nsm")
+        self.rng = CounterRng(seed, "nsm")
         self.codes: dict[tuple[int, Readings], int] = {}
         self.percepts = np.full(settings.memory, -1)
         self.actions = np.full(settings.memory, _NO_ACTION)
@@ -48,9 +48,9 @@ class NearestSequence(Learner):
             self._perceive(_NO_ACTION, readings)
         votes = self._votes()
         options = np.flatnonzero(votes == votes.max())
-        if self.dice.at(2 * step) < self.settings.epsilon:
+        if self.rng.at(2 * step) < self.settings.epsilon:
             options = np.arange(len(votes))
-        return int(options[int(self.dice.at(2 * step + 1) * len(options))])
+        return int(options[int(self.rng.at(2 * step + 1) * len(options))])
 
     def observe(self, transition: Transition) -> None:
         readings, action, reward, next_readings, terminated = transition

@@ -7,16 +7,16 @@ from collections import deque
 from collections.abc import Iterable
 
 from controller.learners.base import Learner, Transition
+from firmware_protocol import settings as config
 from firmware_protocol.description import Description, Readings
-from sim import world
-from sim.dice import Dice
-from sim.maze.layout import OFFSETS, Cell
+from firmware_protocol.grid import OFFSETS, Cell
+from firmware_protocol.rng import CounterRng
 
 
 class Odometry(Learner):
-    def __init__(self, robot: Description, settings: world.Settings, seed: int) -> None:
+    def __init__(self, robot: Description, settings: config.Settings, seed: int) -> None:
         super().__init__(robot, settings, seed)
-        self.dice = Dice(seed, "odometry")
+        self.rng = CounterRng(seed, "odometry")
         self.walls: dict[Cell, Readings] = {}
         self.goals: set[Cell] = set()
         self.cell: Cell | None = None
@@ -32,7 +32,7 @@ class Odometry(Learner):
         if self.heading in nearer:
             return self.heading
         options = nearer or list(ways) or list(range(len(OFFSETS)))
-        return options[int(self.dice.at(step) * len(options))]
+        return options[int(self.rng.at(step) * len(options))]
 
     def observe(self, transition: Transition) -> None:
         readings, action, _, next_readings, terminated = transition

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from controller.learners.base import Learner, Transition
+from firmware_protocol import settings as config
 from firmware_protocol.description import Description, Readings
-from sim import world
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 
 History = tuple[Readings, ...]
 
@@ -19,7 +19,7 @@ _MOST_SWEEPS = 2000
 _TOLERANCE = 1e-9
 
 
-class RMaxSettings(world.Settings):
+class RMaxSettings(config.Settings):
     # A pair that is not yet known is worth r_max / (1 - discount).
     r_max: float = 1.0
     discount: float = Field(0.99, gt=0, lt=1)
@@ -37,7 +37,7 @@ class RMax(Learner):
 
     def __init__(self, robot: Description, settings: RMaxSettings, seed: int) -> None:
         super().__init__(robot, settings, seed)
-        self.dice = Dice(seed, "rmax")
+        self.rng = CounterRng(seed, "rmax")
         self.actions = len(robot.actions)
         self.optimism = settings.r_max / (1 - settings.discount)
         self.past: History = ()
@@ -59,7 +59,7 @@ class RMax(Learner):
             values = self.values[state]
             best = values.max()
             options = np.flatnonzero(values >= best - _TOLERANCE * abs(best)).tolist()
-        return options[int(self.dice.at(step) * len(options))]
+        return options[int(self.rng.at(step) * len(options))]
 
     def observe(self, transition: Transition) -> None:
         readings, action, reward, next_readings, terminated = transition

@@ -5,15 +5,15 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from controller.learners.base import Learner, Transition
+from firmware_protocol import settings as config
 from firmware_protocol.description import Description, Readings
-from sim import world
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 
 _FAINTEST_TRACE = 0.01
 _MOST_TRACES = 100
 
 
-class SarsaSettings(world.Settings):
+class SarsaSettings(config.Settings):
     tiles: int = Field(8, ge=1)  # Along each sensor.
     tilings: int = Field(8, ge=1)
     rate: float = Field(0.5, gt=0)
@@ -31,7 +31,7 @@ class Sarsa(Learner):
 
     def __init__(self, robot: Description, settings: SarsaSettings, seed: int) -> None:
         super().__init__(robot, settings, seed)
-        self.dice = Dice(seed, "sarsa")
+        self.rng = CounterRng(seed, "sarsa")
         sensors, side = len(robot.sensors), settings.tiles + 1
         self.low = np.array([sensor.low for sensor in robot.sensors])
         self.scale = settings.tiles / np.array([each.high - each.low for each in robot.sensors])
@@ -78,6 +78,6 @@ class Sarsa(Learner):
         return np.asarray(self.first_tiles + cells @ self.strides)
 
     def _pick(self, values: NDArray[np.float64]) -> int:
-        exploring = self.dice.at(2 * self.steps) < self.settings.epsilon
+        exploring = self.rng.at(2 * self.steps) < self.settings.epsilon
         options = np.flatnonzero(exploring | (values == values.max()))
-        return int(options[int(self.dice.at(2 * self.steps + 1) * len(options))])
+        return int(options[int(self.rng.at(2 * self.steps + 1) * len(options))])

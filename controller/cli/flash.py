@@ -12,9 +12,9 @@ from cyclopts import Parameter
 from controller.cli.options import Yes
 from controller.cli.terminal import confirm, say, warn
 from drivers import flashing
+from firmware_protocol.building import toolchain
+from firmware_protocol.building.sketch import ID_HEADER, Sketch
 from firmware_protocol.errors import BadInput
-from sim.chip import toolchain
-from sim.chip.sketch import ID_HEADER, Sketch
 
 RANDOM_ID_BYTES = 3
 

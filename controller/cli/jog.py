@@ -4,7 +4,7 @@ from controller.cli import keyboard
 from controller.cli.options import Overrides, Port, Yes
 from controller.cli.terminal import TerminalAttendant, confirm, say
 from controller.config import load_config
-from controller.robots import describe_task, open_driver, require_same_kind
+from controller.robots import open_robot
 from drivers.contract import Driver, StepLost
 from firmware_protocol.description import Description, Readings
 from firmware_protocol.errors import BadInput
@@ -38,11 +38,9 @@ def jog(
     if max_steps < 1:
         raise BadInput("--max-steps must be at least 1.")
     config = load_config(task, overrides)
-    with open_driver(config, port, TerminalAttendant()) as driver:
+    with open_robot(config, port, TerminalAttendant()) as driver:
         robot = driver.description
         if port is not None:
-            if config.world is not None:
-                require_same_kind(robot, describe_task(config), f"the task {task}")
             plan = f"will home, then take at most {max_steps:,} steps as you press keys"
             confirm(f"{robot.label} on {port} {plan}.", yes)
         with keyboard.single_keys():

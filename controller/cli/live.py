@@ -52,8 +52,8 @@ class LiveView(CommandLineAudience):
         run, budget = self.run, self.run.budget
         share, count = run.steps / budget.steps, f"step {run.steps:,} of {budget.steps:,}"
         if budget.episodes:
-            share = max(share, run.tally.episodes / budget.episodes)
-            count = f"episode {run.tally.episodes:,} of {budget.episodes:,}, step {run.steps:,}"
+            share = max(share, run.stats.episodes / budget.episodes)
+            count = f"episode {run.stats.episodes:,} of {budget.episodes:,}, step {run.steps:,}"
         bar = Table.grid(padding=(0, 2))
         bar.add_row(ProgressBar(1, share, width=24), Text(count), Text(self.time_left()))
         scene = picture(run.config.world, self.driver, self.readings) if self.readings else ""
@@ -64,9 +64,9 @@ class LiveView(CommandLineAudience):
         run, budget = self.run, self.run.budget
         steps_left: float = budget.steps - run.steps
         if budget.episodes:
-            if not run.tally.episodes:
+            if not run.stats.episodes:
                 return ""
-            episodes_left = budget.episodes - run.tally.episodes
+            episodes_left = budget.episodes - run.stats.episodes
             steps_left = min(steps_left, episodes_left * (run.late_length or 0))
         pace = (time.monotonic() - self.started) / max(1, run.steps - self.steps_before)
         return f"{timedelta(seconds=round(min(steps_left * pace, 1e9)))} left"

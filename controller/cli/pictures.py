@@ -3,9 +3,9 @@
 from drivers.contract import Driver
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.description import Description, Readings
+from firmware_protocol.grid import SOLID, Cell, Layout
 from sim.gripper import JAW_EMPTY, JAW_OPEN, GripperSettings
 from sim.maze.files import draw_maze
-from sim.maze.layout import SOLID, Cell, Layout
 from sim.maze.world import Maze, MazeSettings
 
 _RAIL_COLUMNS = 48

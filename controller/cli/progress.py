@@ -40,7 +40,7 @@ class PlainLines(CommandLineAudience):
 
 
 def recent_lengths(run: Run, count: int = 8) -> str:
-    return f"recent lengths: {' '.join(map(str, run.tally.lengths[-count:])) or 'none yet'}"
+    return f"recent lengths: {' '.join(map(str, run.stats.lengths[-count:])) or 'none yet'}"
 
 
 def audience_for_terminal(yes: bool) -> Audience:

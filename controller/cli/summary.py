@@ -8,34 +8,34 @@ from controller.runs.audience import LATE_EPISODES, Run
 
 
 def summarise(run: Run) -> None:
-    tally = run.tally
+    stats = run.stats
     who = f"{run.config.learner.name} on {run.robot.label}"
-    say(f"{who}: {_count(tally.episodes, 'episode')} in {_count(run.steps, 'step')}.")
-    if tally.episodes:
-        late = min(LATE_EPISODES, tally.episodes)
+    say(f"{who}: {_count(stats.episodes, 'episode')} in {_count(run.steps, 'step')}.")
+    if stats.episodes:
+        late = min(LATE_EPISODES, stats.episodes)
         say(
             f"The last {_count(late, 'episode')} took {run.late_length:.1f} steps on average"
             f"{_against_optimum(run)}, "
-            f"with a mean reward of {fmean(tally.returns[-late:]):.3g}."
+            f"with a mean reward of {fmean(stats.returns[-late:]):.3g}."
         )
-    if not any(tally.terminated):
+    if not any(stats.terminated):
         say("No episode ended the task.")
     elif (wasted := run.wasted_steps) is not None:
         say(f"Wasted steps: {round(wasted):,}.")
-    if run.budget.episodes and tally.episodes < run.budget.episodes:
+    if run.budget.episodes and stats.episodes < run.budget.episodes:
         say(f"The budget of {run.budget.steps:,} steps is spent; resume takes a new --max-steps.")
     if run.port or run.faults:
         faults = ", ".join(f"{kind} {count:,}" for kind, count in run.faults.most_common())
-        say(f"Faults: {faults or 'none'}. Steps of unknown outcome: {tally.unknown_steps:,}.")
+        say(f"Faults: {faults or 'none'}. Steps of unknown outcome: {stats.unknown_steps:,}.")
     say(f"Saved in {run.folder}. To see it: tolman report {shlex.quote(str(run.folder))}")
 
 
 def summarise_play(run: Run) -> None:
-    tally = run.tally
+    stats = run.stats
     say(
-        f"{sum(tally.terminated)} of {_count(tally.episodes, 'episode')} ended the task, "
-        f"in {fmean(tally.lengths):.1f} steps on average{_against_optimum(run)}, "
-        f"with a mean reward of {fmean(tally.returns):.3g}."
+        f"{sum(stats.terminated)} of {_count(stats.episodes, 'episode')} ended the task, "
+        f"in {fmean(stats.lengths):.1f} steps on average{_against_optimum(run)}, "
+        f"with a mean reward of {fmean(stats.returns):.3g}."
     )
 
 

@@ -1,6 +1,7 @@
 """A task, from a preset, a YAML file, a maze file or a Gymnasium id, with its overrides."""
 
+from controller.config.gym import GymSettings
 from controller.config.loading import PRESETS, load_config, override_list
-from controller.config.schema import Config, GymSettings
+from controller.config.schema import Config
 
 __all__ = ["PRESETS", "Config", "GymSettings", "load_config", "override_list"]

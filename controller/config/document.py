@@ -14,7 +14,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from firmware_protocol.errors import BadInput
-from sim.files import read_limited
+from firmware_protocol.files import read_limited
 
 MAX_FILE_BYTES = 5_000_000
 MAX_DEPTH = 20

@@ -8,18 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from controller.config.document import Document, suggest
-from controller.config.schema import WORLDS, Config, LearnerChoice, RobotHints
+from controller.config.objective import ObjectiveSettings
+from controller.config.robot import RobotSettings
+from controller.config.schema import WORLDS, Config, LearnerChoice
 from drivers.link.settings import LinkSettings
 from firmware_protocol.errors import BadInput
+from firmware_protocol.settings import Settings
 from sim.maze.files import read_maze_file
-from sim.world import Settings
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).parents[2].glob("configs/*.yaml"))}
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
 _SECTIONS: dict[str, type[Settings]] = {
-    "robot": RobotHints,
+    "robot": RobotSettings,
+    "objective": ObjectiveSettings,
     "learner": LearnerChoice,
     "link": LinkSettings,
 }
@@ -79,6 +82,7 @@ def _read_task(task: str | Path | None) -> Document:
     if path.suffix.lower() not in YAML_SUFFIXES:
         return Document(name, {"world": {"kind": "maze", "layout": read_maze_file(path)}})
     document = Document.read(path)
+    document.source = name
     world = document.values.get("world")
     if isinstance(world, dict) and isinstance(world.get("file"), str):
         world["file"] = str(path.parent / _expand(world["file"]))

@@ -15,7 +15,7 @@ from controller.experiments.trials import run_trials
 from controller.learners.base import Learner
 from controller.runs.audience import Run
 from controller.runs.session import explained
-from controller.steps import Tally
+from controller.steps import RunStatistics
 from firmware_protocol.errors import RunFailed
 
 DEFAULT_SEEDS = 20
@@ -65,10 +65,10 @@ def run_entries(
 ) -> dict[str, Result]:
     runs: dict[str, dict[int, Run]] = {entry.label: {} for entry in entries}
     done, total = 0, sum(len(entry.seeds) for entry in entries)
-    for entry, seeds, tallies in _finished_batches(entries, executor):
-        for seed, tally in zip(seeds, tallies, strict=True):
+    for entry, seeds, all_stats in _finished_batches(entries, executor):
+        for seed, stats in zip(seeds, all_stats, strict=True):
             config = entry.config.model_copy(update={"seed": seed})
-            runs[entry.label][seed] = Run(config, entry.robot, config.budget(physical=False), tally)
+            runs[entry.label][seed] = Run(config, entry.robot, config.budget(physical=False), stats)
         done += len(seeds)
         if progress:
             progress(done, total)
@@ -80,7 +80,7 @@ def run_entries(
 
 def _finished_batches(
     entries: Sequence[Entry], executor: Executor | None
-) -> Iterator[tuple[Entry, range, list[Tally]]]:
+) -> Iterator[tuple[Entry, range, list[RunStatistics]]]:
     trials: Counter[str] = Counter()  # A learner's trials can all share its compiled code.
     for entry in entries:
         trials[entry.config.learner.name] += len(entry.seeds)

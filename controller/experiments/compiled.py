@@ -18,9 +18,9 @@ import numpy as np
 from numba.core.datamodel.models import RecordModel
 from numba.extending import overload_method, register_jitable, register_model
 
+from controller.budget import Budget
 from controller.learners.base import Learner, Transition
-from controller.loop import Budget
-from controller.steps import Tally
+from controller.steps import RunStatistics
 from firmware_protocol.description import Readings
 from sim.world import World
 
@@ -72,25 +72,25 @@ class Trial:
         return readings, ended
 
 
-def run_compiled(world: World, learner: Learner, budget: Budget) -> Tally:
+def run_compiled(world: World, learner: Learner, budget: Budget) -> RunStatistics:
     """What `controller.loop.run_trial` gives for a new world and learner."""
     readings = world.reset()
     with _TEACHING:
         trial, record_type = _freeze(Trial(world, learner, budget))
         advance = _compile(record_type, len(readings))
     steps_a_call = 1 + _BYTES_A_CALL // trial.nbytes
-    tally = Tally()
-    while not budget.spent(tally):
-        last_step = min(budget.steps, tally.steps + steps_a_call)
-        episodes = min(_EPISODES_A_CALL, (budget.episodes or budget.steps) - tally.episodes)
+    stats = RunStatistics()
+    while not budget.spent(stats):
+        last_step = min(budget.steps, stats.steps + steps_a_call)
+        episodes = min(_EPISODES_A_CALL, (budget.episodes or budget.steps) - stats.episodes)
         readings, ended = advance(trial, readings, last_step, episodes)
-        tally.steps = int(trial["steps"])
-        tally.lengths.frombytes(trial["lengths"][:ended].tobytes())
-        tally.returns.frombytes(trial["returns"][:ended].tobytes())
-        tally.terminated.frombytes(trial["terminated"][:ended].tobytes())
-    tally.current_length, tally.current_return = int(trial["length"]), float(trial["earned"])
-    tally.readings = readings if tally.current_length else None
-    return tally
+        stats.steps = int(trial["steps"])
+        stats.lengths.frombytes(trial["lengths"][:ended].tobytes())
+        stats.returns.frombytes(trial["returns"][:ended].tobytes())
+        stats.terminated.frombytes(trial["terminated"][:ended].tobytes())
+    stats.current_length, stats.current_return = int(trial["length"]), float(trial["earned"])
+    stats.readings = readings if stats.current_length else None
+    return stats
 
 
 @functools.cache

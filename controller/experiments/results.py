@@ -53,13 +53,13 @@ class Result:
 
     @cached_property
     def late_return(self) -> Estimate | None:
-        late = [run.tally.returns[-LATE_EPISODES:] for run in self.runs if run.tally.episodes]
+        late = [run.stats.returns[-LATE_EPISODES:] for run in self.runs if run.stats.episodes]
         return estimate([fmean(returns) for returns in late]) if late else None
 
     @property
     def capped(self) -> int:
         """How many runs spent their steps before they had done the episodes asked for."""
-        return sum(run.tally.episodes < (run.budget.episodes or 0) for run in self.runs)
+        return sum(run.stats.episodes < (run.budget.episodes or 0) for run in self.runs)
 
     @property
     def robot_seconds(self) -> float:
@@ -76,7 +76,7 @@ class Result:
         }
         return {
             "episode_lengths": self.episode_lengths,
-            "episode_returns": [run.tally.returns.tolist() for run in self.runs],
+            "episode_returns": [run.stats.returns.tolist() for run in self.runs],
             "learner": self.learner,
             "seeds": [run.config.seed for run in self.runs],
             "steps": [run.steps for run in self.runs],

@@ -12,7 +12,7 @@ from controller.learners.uniform import Uniform
 from controller.loop import drive
 from controller.robots import open_simulator
 from controller.runs.session import explained
-from controller.steps import Tally
+from controller.steps import RunStatistics
 from drivers.simulator import SimulatorDriver
 from sim.chain import Chain
 from sim.gripper import Gripper
@@ -28,31 +28,31 @@ _STEPS_BETWEEN_CLOCKS = 16
 _compiled_pairs: set[tuple[type, type]] = set()
 
 
-def run_trials(config: Config, seeds: Sequence[int], trials_in_job: int) -> list[Tally]:
+def run_trials(config: Config, seeds: Sequence[int], trials_in_job: int) -> list[RunStatistics]:
     """Each seed's trial, exactly as `train` would run it."""
     with explained():
         patience = _PLAIN_SECONDS / trials_in_job
         return [_run(config.model_copy(update={"seed": seed}), patience) for seed in seeds]
 
 
-def _run(config: Config, patience: float) -> Tally:
+def _run(config: Config, patience: float) -> RunStatistics:
     """Run plain, but start again compiled once a trial overruns its share of the plain time."""
     budget = config.budget(physical=False)
     with open_simulator(config) as driver:
-        recipe = choose_learner(config, driver.description)
+        spec = choose_learner(config, driver.description)
         world = driver.world if isinstance(driver, SimulatorDriver) else None
-        pair = (type(world), recipe.kind)
+        pair = (type(world), spec.kind)
         if world is not None and pair in _compiled_pairs:
             from controller.experiments.compiled import run_compiled
 
-            return run_compiled(world, recipe.build(config.seed), budget)
+            return run_compiled(world, spec.build(config.seed), budget)
 
-        tally, learner = Tally(), recipe.build(config.seed)
+        stats, learner = RunStatistics(), spec.build(config.seed)
         deadline = time.thread_time() + (patience if _COMPILABLE.issuperset(pair) else math.inf)
-        for step in drive(driver, learner, budget, tally):
+        for step in drive(driver, learner, budget, stats):
             if step.number % _STEPS_BETWEEN_CLOCKS == 0 and time.thread_time() > deadline:
                 break
         else:
-            return tally
+            return stats
     _compiled_pairs.add(pair)
     return _run(config, patience)

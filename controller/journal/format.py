@@ -98,7 +98,7 @@ class StepCodec:
         self.readings = struct.Struct(f"<{len(robot.sensors)}d")
 
     def to_row(self, step: Step) -> tuple[Any, ...]:
-        number, episode, readings, action, outcome = step
+        number, episode, readings, action, outcome, _ = step
         before = self.readings.pack(*readings)
         if outcome is None:
             return number, episode, before, action, None, None, 0, 1

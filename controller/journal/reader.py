@@ -1,5 +1,6 @@
 """Reading a run, finished or running, without changing it."""
 
+import hashlib
 import os
 import sqlite3
 import struct
@@ -19,7 +20,7 @@ from controller.journal.format import (
     Session,
     StepCodec,
 )
-from controller.steps import Step, Tally
+from controller.steps import RunStatistics, Step
 from firmware_protocol.errors import BadInput, RunFailed
 
 
@@ -57,11 +58,27 @@ class Journal(AbstractContextManager["Journal"]):
         query = f"SELECT {STEP_FIELDS} FROM rehearsal WHERE part = ? ORDER BY rowid"
         return (self._steps(query, part) for (part,) in parts)
 
-    def tally(self) -> Tally:
-        tally = Tally()
+    def stats(self) -> RunStatistics:
+        stats = RunStatistics()
         for step in self.steps():
-            tally.add(step)
-        return tally
+            stats.add(step)
+        return stats
+
+    def fingerprint(self, steps: int) -> str:
+        """A hash of the rehearsal and of the first so many steps, for caches to go by.
+
+        Whether the last of those was cut off is left out, since a resume may cut it off later.
+        """
+        digest = hashlib.sha256()
+        fields = "episode, before, action, after, reward, terminated"
+        with self._reading():
+            for query, values in (
+                (f"SELECT {fields} FROM rehearsal ORDER BY rowid", ()),
+                (f"SELECT {fields} FROM steps WHERE number <= ? ORDER BY number", (steps,)),
+            ):
+                for row in self._db.execute(query, values):
+                    digest.update(repr(row).encode())
+        return digest.hexdigest()
 
     def seconds(self) -> Iterator[float]:
         """When each step ended, in seconds of running time. Pauses between sessions don't count."""

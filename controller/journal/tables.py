@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from controller.journal.reader import Journal
-from controller.steps import Tally
+from controller.steps import RunStatistics
 from firmware_protocol.errors import RunFailed
 
 _COLUMNS = ("episode", "step", "action", "reward", "terminated", "truncated")
@@ -25,7 +25,7 @@ def export_steps(journal: Journal, out: TextIO) -> None:
     ]
     rows = csv.writer(out, lineterminator="\n")
     rows.writerow([*_COLUMNS, *sensors])
-    for number, episode, _, action, outcome in journal.steps():
+    for number, episode, _, action, outcome, _ in journal.steps():
         if outcome is None:
             result = ["", 0, 1, *[""] * len(sensors)]
         else:
@@ -47,7 +47,12 @@ class Monitor(AbstractContextManager["Monitor"]):
     """`monitor.csv` in Stable-Baselines3's format. Each session writes it anew from the journal."""
 
     def __init__(
-        self, folder: Path, robot_name: str, started: float, tally: Tally, seconds: Iterable[float]
+        self,
+        folder: Path,
+        robot_name: str,
+        started: float,
+        stats: RunStatistics,
+        seconds: Iterable[float],
     ) -> None:
         self.path = folder / "monitor.csv"
         # With its commas escaped, the name cannot start a cell of its own in a spreadsheet.
@@ -56,7 +61,7 @@ class Monitor(AbstractContextManager["Monitor"]):
             self._file = self.path.open("w", encoding="ascii")
         except OSError as error:
             raise self._failure(error) from error
-        rows = map(_episode_row, tally.returns, tally.lengths, seconds)
+        rows = map(_episode_row, stats.returns, stats.lengths, seconds)
         self._write(f'#{{"t_start": {started}, "env_id": {name}}}\nr,l,t\n{"".join(rows)}')
 
     def __exit__(self, *_: object) -> None:
@@ -66,8 +71,8 @@ class Monitor(AbstractContextManager["Monitor"]):
         with suppress(OSError):  # Every write was flushed, so any failure has been reported.
             self._file.close()
 
-    def add_last_episode(self, tally: Tally, seconds: float) -> None:
-        self._write(_episode_row(tally.returns[-1], tally.lengths[-1], seconds))
+    def add_last_episode(self, stats: RunStatistics, seconds: float) -> None:
+        self._write(_episode_row(stats.returns[-1], stats.lengths[-1], seconds))
 
     def _write(self, text: str) -> None:
         try:

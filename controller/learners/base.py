@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from firmware_protocol.description import Description, Readings
-from sim import world
-from sim.maze.layout import Cell, Layout
+from firmware_protocol.grid import Cell, Layout
+from firmware_protocol.settings import Settings as NoSettings
 
 
 class Transition(NamedTuple):
@@ -45,7 +45,7 @@ class Learner(ABC):
     version: ClassVar[int] = 1
 
     # The keys that this learner takes under `learner:` in a config.
-    Settings: ClassVar[type[world.Settings]] = world.Settings
+    Settings: ClassVar[type[NoSettings]] = NoSettings
 
     def __init__(self, robot: Description, settings: Any, seed: int) -> None:
         self.robot = robot
@@ -64,6 +64,10 @@ class Learner(ABC):
     @abstractmethod
     def observe(self, transition: Transition) -> None:
         """Learn from a step whose outcome is known."""
+
+    def observe_failure(self, readings: Readings, action: int) -> None:
+        """The action ran and went wrong, as in a jam. That cost the episode, which ends next."""
+        return
 
     def end_episode(self) -> None:
         """Forget this episode's context. It follows every ending, and teaches no ending itself."""

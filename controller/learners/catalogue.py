@@ -9,7 +9,7 @@ from controller.importing import search_working_folder
 from controller.learners.base import Learner
 from firmware_protocol.description import Description
 from firmware_protocol.errors import BadInput
-from sim.world import Settings
+from firmware_protocol.settings import Settings
 
 # Named rather than imported, since some take a second to import.
 BUILT_IN = {
@@ -24,7 +24,7 @@ BUILT_IN = {
 
 
 @dataclass(frozen=True)
-class Recipe:
+class LearnerSpec:
     """A learner that suits a robot, with its settings checked."""
 
     name: str
@@ -41,7 +41,7 @@ class Recipe:
         return LearnerChoice(name=self.name, **self.settings.model_dump(mode="json", by_alias=True))
 
 
-def choose_learner(config: Config, description: Description) -> Recipe:
+def choose_learner(config: Config, description: Description) -> LearnerSpec:
     robot = config.robot.apply(description)
     name, reason = config.learner.name, ""
     if name == "auto":
@@ -59,7 +59,7 @@ def choose_learner(config: Config, description: Description) -> Recipe:
         if (best := best_for(robot)[0]) != name:
             problem += f" Try --learner {best}, which suits {robot.name}."
         raise config.document.error(("learner", "name"), problem)
-    return Recipe(name, kind, settings, robot, reason)
+    return LearnerSpec(name, kind, settings, robot, reason)
 
 
 def best_for(robot: Description) -> tuple[str, str]:

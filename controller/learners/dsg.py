@@ -11,7 +11,7 @@ from pydantic import Field
 from controller.learners.base import Learner, Transition
 from controller.learners.features import FeatureSettings
 from firmware_protocol.description import Description, Readings
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 
 # Keeps exp() finite and every p above zero.
 _LEAST_ACTIVATION = -500.0
@@ -33,7 +33,7 @@ class Dsg(Learner):
     def __init__(self, robot: Description, settings: DsgSettings, seed: int) -> None:
         self.beta = settings.beta
         self.step_size = settings.step_size
-        self.dice = Dice(seed, "dsg")
+        self.rng = CounterRng(seed, "dsg")
         self.features = settings.build_features(robot)
         self.weights = [0.0] * (len(robot.actions) * self.features.size)  # W
         self.trace = [0.0] * len(self.weights)  # D
@@ -53,7 +53,7 @@ class Dsg(Learner):
         total = 0.0
         for p in self.p:
             total += p
-        spin = self.dice.at(step) * total
+        spin = self.rng.at(step) * total
         for action in range(len(self.p) - 1):
             spin -= self.p[action]
             if spin < 0.0:

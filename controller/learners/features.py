@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 from pydantic import Field
 
 from firmware_protocol.description import Description, Readings
-from sim.world import Settings
+from firmware_protocol.settings import Settings
 
 MAX_WEIGHTS = 20_000_000
 MAX_LATTICE_UNITS = 100_000

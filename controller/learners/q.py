@@ -7,7 +7,7 @@ from pydantic import Field
 from controller.learners.base import Learner, Transition
 from controller.learners.features import FeatureSettings
 from firmware_protocol.description import Description, Readings
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 
 # Rate and discount: Kwon's for a table, Kimura's otherwise.
 _TABULAR_DEFAULTS = (0.5, 0.9)
@@ -29,7 +29,7 @@ class Q(Learner):
         self.rate = rate if settings.rate is None else settings.rate
         self.discount = discount if settings.discount is None else settings.discount
         self.epsilon = settings.epsilon
-        self.dice = Dice(seed, "q")
+        self.rng = CounterRng(seed, "q")
         self.features = settings.build_features(robot)
         self.weights = [0.0] * (len(robot.actions) * self.features.size)
         self.q = [0.0] * len(robot.actions)
@@ -40,7 +40,7 @@ class Q(Learner):
         return settings.objection(robot)
 
     def choose(self, readings: Readings, step: int) -> int:
-        draw = self.dice.at(step)
+        draw = self.rng.at(step)
         if draw < self.epsilon:
             return int(draw / self.epsilon * len(self.q))
         return self.best_action(readings, (draw - self.epsilon) / (1.0 - self.epsilon))
@@ -48,7 +48,7 @@ class Q(Learner):
     def perform(self, readings: Readings, step: int) -> int:
         # Greedy linear Q often repeats a move that does nothing; exploring is its only way out.
         if self.tabular:
-            return self.best_action(readings, self.dice.at(step))
+            return self.best_action(readings, self.rng.at(step))
         return self.choose(readings, step)
 
     def observe(self, transition: Transition) -> None:

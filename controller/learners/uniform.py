@@ -2,17 +2,17 @@
 
 from controller.learners.base import Learner, Transition
 from firmware_protocol.description import Description, Readings
-from sim.dice import Dice
-from sim.world import Settings
+from firmware_protocol.rng import CounterRng
+from firmware_protocol.settings import Settings
 
 
 class Uniform(Learner):
     def __init__(self, robot: Description, settings: Settings, seed: int) -> None:
         self.actions = len(robot.actions)
-        self.dice = Dice(seed, "random")
+        self.rng = CounterRng(seed, "random")
 
     def choose(self, readings: Readings, step: int) -> int:
-        return int(self.dice.at(step) * self.actions)
+        return int(self.rng.at(step) * self.actions)
 
     def observe(self, transition: Transition) -> None:
         return

@@ -27,7 +27,7 @@ def link_health(story: Story, journal: Journal) -> list[Markup]:
 
     figures = {
         "Faults": f"{counts['fault']:,}",
-        "Steps of unknown outcome": f"{story.run.tally.unknown_steps:,}",
+        "Steps of unknown outcome": f"{story.run.stats.unknown_steps:,}",
         "Lines from the robot": f"{counts['text']:,}",
     }
     parts = [facts(figures | _step_times(journal))]

@@ -1,16 +1,17 @@
 """What a run's learner knows."""
 
+from controller.budget import Budget
 from controller.journal import Journal
 from controller.learners.base import Learner, Map, Table
 from controller.learners.catalogue import BUILT_IN
-from controller.loop import Budget, drive
+from controller.loop import drive
 from controller.report.markup import Markup, cut, figure, note, table
 from controller.report.mazes import maze_picture, percept_labels
 from controller.report.policy import policy_maps, policy_table
 from controller.report.story import Story, cell_of
 from controller.runs.recall import recall
 from controller.runs.session import explained
-from controller.steps import Tally
+from controller.steps import RunStatistics
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.errors import TolmanError
 from sim.maze.world import Maze, MazeSettings
@@ -58,15 +59,15 @@ def _behaviour(story: Story, learner: Learner, explains_itself: bool) -> list[Ma
 
 
 def _route(world: MazeSettings, learner: Learner, seed: int) -> Markup:
-    driver, tally = SimulatorDriver(world, seed), Tally()
+    driver, stats = SimulatorDriver(world, seed), RunStatistics()
     maze = driver.world
     assert isinstance(maze, Maze)
-    tally.readings = driver.reset()
+    stats.readings = driver.reset()
     budget = Budget(max(_PATIENCE, round(_SLACK * world.optimum())), episodes=1)
     route = [cell_of(maze)]
-    route += [cell_of(maze) for _ in drive(driver, learner, budget, tally, learning=False)]
-    result = "reaches the goal in" if tally.episodes else "has not reached the goal after"
-    remark = f"Performing in the simulator, it {result} {tally.steps:,} steps."
+    route += [cell_of(maze) for _ in drive(driver, learner, budget, stats, learning=False)]
+    result = "reaches the goal in" if stats.episodes else "has not reached the goal after"
+    remark = f"Performing in the simulator, it {result} {stats.steps:,} steps."
     labels = percept_labels(world.maze) if world.sensors == "walls" else []
     if labels:
         remark += (

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.image import imsave
 
 from controller.report.markup import Markup, data_address, svg, tag
-from sim.maze.layout import SOLID, Cell, Layout
+from firmware_protocol.grid import SOLID, Cell, Layout
 
 # The walls are a bitmap, which stays small for a maze of any size.
 _PIXELS = 720

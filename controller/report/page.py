@@ -91,7 +91,7 @@ def _subtitle(story: Story, journal: Journal) -> str:
         run.folder,
         f"on {last.port or 'a robot'}" if story.physical else "simulated",
         f"seed {run.config.seed}",
-        "finished" if run.budget.spent(run.tally) else "not finished: running, or stopped early",
+        "finished" if run.budget.spent(run.stats) else "not finished: running, or stopped early",
         f"Tolman {last.tolman_version}",
     ]
     if journal.header.rehearsed_in:
@@ -100,7 +100,7 @@ def _subtitle(story: Story, journal: Journal) -> str:
 
 
 def _figures(run: Run) -> dict[str, str]:
-    figures = {"Episodes": f"{run.tally.episodes:,}", "Steps": f"{run.steps:,}"}
+    figures = {"Episodes": f"{run.stats.episodes:,}", "Steps": f"{run.steps:,}"}
     if run.late_length is not None:
         figures["Late length"] = f"{run.late_length:,.1f}"
     if run.optimum is not None:
@@ -111,7 +111,7 @@ def _figures(run: Run) -> dict[str, str]:
 
 
 def _curves(runs: Mapping[str, Run]) -> Markup:
-    if not any(run.tally.episodes for run in runs.values()):
+    if not any(run.stats.episodes for run in runs.values()):
         return note("No episode has ended yet.")
     pictures = [
         tag("img", src=data_address("image/svg+xml", draw([panel], "svg")), alt=panel.title)

@@ -63,11 +63,13 @@ def learning_panels(groups: Mapping[str, Sequence[Run]]) -> list[Panel]:
     optimum = next(iter(optima)) if len(optima) == 1 else None
     several = any(len(runs) > 1 for runs in groups.values())
     spread = ": median and quartiles" if several else ""
-    tallies = {label: [run.tally for run in runs] for label, runs in groups.items()}
-    lengths = [by_episode(label, [t.lengths for t in each]) for label, each in tallies.items()]
+    all_stats = {label: [run.stats for run in runs] for label, runs in groups.items()}
+    lengths = [by_episode(label, [t.lengths for t in each]) for label, each in all_stats.items()]
     panels = [Panel(f"Episode length{spread}", "Episode", "Steps", lengths, optimum, log=True)]
     if None in optima:
-        returns = [by_episode(label, [t.returns for t in each]) for label, each in tallies.items()]
+        returns = [
+            by_episode(label, [t.returns for t in each]) for label, each in all_stats.items()
+        ]
         panels.append(Panel(f"Return{spread}", "Episode", "Reward in the episode", returns))
     return panels
 

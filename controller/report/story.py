@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from controller.journal import Journal
 from controller.runs.audience import Run
-from controller.steps import Step, Tally
+from controller.steps import RunStatistics, Step
 from firmware_protocol.description import Readings
-from sim.maze.layout import Cell
+from firmware_protocol.grid import Cell
 from sim.maze.world import Maze, MazeSettings
 from sim.world import WorldSettings
 
@@ -39,7 +39,8 @@ def read_story(journal: Journal) -> Story:
     config, robot, world = header.config, header.robot, header.config.world
     if not isinstance(world, WorldSettings) or robot.difference_from(world.describe()):
         world = None
-    run = Run(config, robot, config.budget(header.physical), Tally(), journal.folder)
+    run = Run(config, robot, config.budget(header.physical), RunStatistics(), journal.folder)
+    run.physical = header.physical
     story = Story(run, header.physical, world)
     tracker = _Tracker(world, config.seed, header.physical)
     finished: deque[tuple[Step, Cell | None, Cell | None]] = deque(maxlen=MOST_FRAMES)
@@ -49,7 +50,7 @@ def read_story(journal: Journal) -> Story:
             tracker.start(step.readings)
         current.append((step, tracker.cell, tracker.follow(step)))
         story.recent.append(step.readings)
-        run.tally.add(step)
+        run.stats.add(step)
         if step.ends_episode:
             finished, current = current, deque(maxlen=MOST_FRAMES)
     if shown := finished or current:

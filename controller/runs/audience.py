@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
+from controller.budget import Budget
 from controller.config import Config
-from controller.loop import Budget
-from controller.steps import Step, Tally
+from controller.steps import RunStatistics, Step
 from drivers.contract import Attendant, Driver
 from firmware_protocol.description import Description
 
@@ -26,23 +26,24 @@ class Run:
     config: Config
     robot: Description
     budget: Budget
-    tally: Tally
+    stats: RunStatistics
     folder: Path | None = None
     port: str | None = None
     faults: Counter[str] = field(default_factory=Counter)
+    physical: bool = False
 
     @property
     def steps(self) -> int:
-        return self.tally.steps
+        return self.stats.steps
 
     @property
     def episode_lengths(self) -> list[int]:
-        return self.tally.lengths.tolist()
+        return self.stats.lengths.tolist()
 
     @property
     def late_length(self) -> float | None:
         """The mean length of the last ten episodes."""
-        return fmean(self.tally.lengths[-LATE_EPISODES:]) if self.tally.episodes else None
+        return fmean(self.stats.lengths[-LATE_EPISODES:]) if self.stats.episodes else None
 
     @property
     def optimum(self) -> float | None:
@@ -53,7 +54,7 @@ class Run:
     def wasted_steps(self) -> float | None:
         """Steps beyond what the best policy would need to complete the task as often."""
         optimum = self.optimum
-        return None if optimum is None else self.steps - optimum * sum(self.tally.terminated)
+        return None if optimum is None else self.steps - optimum * sum(self.stats.terminated)
 
     def plan(self, verb: str) -> str:
         """Which robot will move, and for how long at most."""

@@ -3,13 +3,14 @@
 from contextlib import ExitStack
 from pathlib import Path
 
+from controller.budget import Budget
 from controller.journal import Journal
-from controller.loop import Budget, drive
-from controller.robots import open_driver, require_same_kind
+from controller.loop import drive
+from controller.robots import Expected, open_robot
 from controller.runs.audience import LATE_EPISODES, Audience, Run, preparing_learner
 from controller.runs.recall import recall
 from controller.runs.session import explained, on_show
-from controller.steps import Tally
+from controller.steps import RunStatistics
 from drivers.contract import Driver
 
 DEFAULT_EPISODES = 5
@@ -36,21 +37,21 @@ def play(
             stack.enter_context(driver)
         with Journal(run) as past, preparing_learner(audience):
             config = past.header.config.updated(episodes=episodes, episode_limit=episode_limit)
-            longest = max(past.tally().lengths[-LATE_EPISODES:], default=0)
+            longest = max(past.stats().lengths[-LATE_EPISODES:], default=0)
             learner, request = recall(past), past.open_request()
         learner.end_episode()
 
-        driver = driver or stack.enter_context(open_driver(config, port, audience))
-        driver.attendant = audience
-        require_same_kind(driver.description, past.header.robot, f"the run {run}")
+        expected = Expected(past.header.robot, f"the run {run}")
+        robot = open_robot(config, port, audience, driver=driver, expected=expected)
+        driver = stack.enter_context(robot)
         limit = config.episode_limit or max(_SHORTEST_LIMIT, _SLACK * longest)
         budget = Budget(episodes * limit, episodes, limit)
-        shown = Run(config, driver.description, budget, Tally(), port=port)
+        shown = Run(config, driver.description, budget, RunStatistics(), port=port)
         if driver.physical:
             audience.approve(shown.plan("Play"))
             if request:
                 audience.ask(request)
         with on_show(shown, driver, audience):
-            for step in drive(driver, learner, budget, shown.tally, learning=False):
+            for step in drive(driver, learner, budget, shown.stats, learning=False):
                 audience.see(step)
     return shown

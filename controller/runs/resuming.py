@@ -8,7 +8,7 @@ from pathlib import Path
 from controller.journal import Header, Journal, JournalWriter
 from controller.journal.folder import locked
 from controller.journal.tables import Monitor
-from controller.robots import open_driver, require_same_kind
+from controller.robots import Expected, open_robot
 from controller.runs.audience import Audience, Run, preparing_learner
 from controller.runs.recall import recall
 from controller.runs.session import Recorder, explained, learn, resumable, this_session
@@ -32,19 +32,19 @@ def resume(
         if driver is not None:
             stack.enter_context(driver)
         with Journal(folder) as past:
-            tally = past.tally()  # A damaged run is refused before the lock writes in its folder.
+            stats = past.stats()  # A damaged run is refused before the lock writes in its folder.
             stack.enter_context(locked(folder))
             past.require_current()
             config = past.header.config.updated(episodes=episodes, max_steps=max_steps)
             header = replace(past.header, config=config)
             budget = config.budget(header.physical)
-            resumed = Run(config, header.robot, budget, tally, folder, faults=past.faults())
+            resumed = Run(config, header.robot, budget, stats, folder, faults=past.faults())
             seconds = [0.0, *past.seconds()]
-            episode_ends = [seconds[steps] for steps in itertools.accumulate(tally.lengths)]
+            episode_ends = [seconds[steps] for steps in itertools.accumulate(stats.lengths)]
             started, request = past.sessions[0].started, past.open_request()
-            if budget.spent(tally):
+            if budget.spent(stats):
                 audience.tell("The run has reached its totals. Raise --episodes or --max-steps.")
-                Monitor(folder, header.robot.name, started, tally, episode_ends).close()
+                Monitor(folder, header.robot.name, started, stats, episode_ends).close()
                 return resumed
 
             with preparing_learner(audience):
@@ -56,7 +56,9 @@ def resume(
                 )
             if driver is None:
                 resumed.port = _port(past, port, audience)
-                driver = stack.enter_context(open_driver(config, resumed.port, audience))
+            expected = Expected(header.robot, f"the run {folder}")
+            robot = open_robot(config, resumed.port, audience, driver=driver, expected=expected)
+            driver = stack.enter_context(robot)
             _require_same_robot(driver, header, folder)
             if driver.physical:
                 audience.approve(resumed.plan("Resume"))
@@ -64,14 +66,14 @@ def resume(
 
         with (
             resumable(folder, resumed.port),
-            JournalWriter(folder, header, tally.steps, seconds[-1]) as journal,
+            JournalWriter(folder, header, stats.steps, seconds[-1]) as journal,
         ):
             journal.begin_session(this_session(resumed, learner), header)
             if request:
                 Recorder(resumed, audience, journal).ask(request)
-            if tally.current_length and not in_place:
+            if stats.current_length and not in_place:
                 journal.truncate_episode()
-                tally.close_episode(terminated=False)
+                stats.close_episode(terminated=False)
                 learner.end_episode()
                 episode_ends.append(seconds[-1])
             learn(resumed, driver, learner, journal, audience, started, episode_ends)
@@ -97,7 +99,6 @@ def _port(past: Journal, given: str | Path | None, audience: Audience) -> str | 
 
 def _require_same_robot(driver: Driver, header: Header, folder: Path) -> None:
     robot, expected = driver.description, header.robot
-    require_same_kind(robot, expected, f"the run {folder}")
     if (robot.label, robot.sensors, driver.physical) != (
         expected.label,
         expected.sensors,

@@ -72,18 +72,18 @@ def learn(
     episode_ends: Sequence[float] = (),
 ) -> None:
     """Spend the run's budget. However that ends, the robot is stopped before anything else."""
-    tally = run.tally
+    stats = run.stats
     driver.attendant = Recorder(run, audience, journal)
     record_intent = journal.record if driver.physical else None
     with (
-        Monitor(journal.folder, run.robot.name, started, tally, episode_ends) as monitor,
+        Monitor(journal.folder, run.robot.name, started, stats, episode_ends) as monitor,
         on_show(run, driver, audience),
     ):
-        for step in drive(driver, learner, run.budget, tally, before_step=record_intent):
+        for step in drive(driver, learner, run.budget, stats, before_step=record_intent):
             journal.record(step)
             if step.ends_episode:
-                monitor.add_last_episode(tally, journal.seconds)
-            if step.number == _PATIENCE and not any(tally.terminated):
+                monitor.add_last_episode(stats, journal.seconds)
+            if step.number == _PATIENCE and not any(stats.terminated):
                 audience.tell(
                     f"No episode has ended the task in {_PATIENCE:,} steps. If that is more than "
                     "chance should need, check that the goal can be reached and is reported."

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,11 @@ from controller.journal import Header, Journal, JournalWriter
 from controller.journal.folder import check_vacant, new_run
 from controller.learners.base import Learner
 from controller.learners.catalogue import choose_learner
-from controller.robots import describe_task, open_driver, require_same_kind
+from controller.robots import Expected, open_robot
 from controller.runs.audience import Audience, Run, preparing_learner
-from controller.runs.recall import experience, rehearse
+from controller.runs.rehearsal import experience, rehearse
 from controller.runs.session import explained, learn, resumable, this_session
-from controller.steps import Tally
+from controller.steps import RunStatistics
 from drivers.contract import Driver
 from firmware_protocol.errors import printable
 
@@ -53,32 +54,26 @@ def train(
         if folder is not None:
             check_vacant(folder)
         source = None if from_run is None else stack.enter_context(Journal(from_run))
-        expected = None
-        if (port or driver) and config.world is not None:
-            # Opening a port may reboot its board, so first refuse all that can be refused without.
-            expected = describe_task(config)
-            choose_learner(config, expected)
-        driver = driver or stack.enter_context(open_driver(config, port, audience))
+        vet = partial(choose_learner, config)
+        driver = stack.enter_context(open_robot(config, port, audience, driver=driver, vet=vet))
         robot = driver.description
-        if expected:
-            require_same_kind(robot, expected, f"the task {task}")
         if source:
-            require_same_kind(robot, source.header.robot, f"the run {source.folder}")
+            Expected(source.header.robot, f"the run {source.folder}").require(robot)
 
-        recipe = choose_learner(config, robot)
-        if recipe.reason:
-            audience.tell(f"Learner: {recipe.name}, because {recipe.reason}.")
-        config = config.model_copy(update={"learner": recipe.as_choice()})
+        spec = choose_learner(config, robot)
+        if spec.reason:
+            audience.tell(f"Learner: {spec.name}, because {spec.reason}.")
+        config = config.model_copy(update={"learner": spec.as_choice()})
         with preparing_learner(audience):
-            pupil = recipe.build(config.seed)
+            pupil = spec.build(config.seed)
             if source:
                 count = rehearse(pupil, experience(source, robot))
                 audience.tell(f"Rehearsed {count:,} steps from {source.folder}.")
 
-        run = Run(config, robot, config.budget(driver.physical), Tally(), port=port)
+        run = Run(config, robot, config.budget(driver.physical), RunStatistics(), port=port)
         if driver.physical:
             audience.approve(run.plan("Train"))
-        run.folder = stack.enter_context(new_run(folder, f"{robot.name}-{recipe.name}"))
+        run.folder = stack.enter_context(new_run(folder, f"{robot.name}-{spec.name}"))
         header = Header(
             config, robot, driver.physical, printable(str(from_run)) if source else None
         )

@@ -7,7 +7,7 @@ from drivers.link.computer import Computer
 from drivers.link.port import LinkLost
 from drivers.link.settings import LinkSettings
 from firmware_protocol.host import Fault, Host, Text
-from firmware_protocol.messages import Ask, Reply, Request, Status
+from firmware_protocol.messages import Reply, Request, RequestKind, Status
 from firmware_protocol.pages import Nameplate, read_pages
 
 # How long to wait for a stop to be confirmed. By then, a moving board has stopped itself.
@@ -35,7 +35,7 @@ class Channel:
         return read_pages(lambda page: self.exchange(self.host.describe(page)).body)
 
     def hello(self) -> Status:
-        request = self.host.query(Ask.HELLO)
+        request = self.host.query(RequestKind.HELLO)
         return Status.unpack(self.exchange(request, patience=self.settings.connect_seconds).body)
 
     def connect(self) -> Status:
@@ -69,7 +69,7 @@ class Channel:
     def stop(self) -> None:
         """Halt the robot and end the connection, if the board can still be reached."""
         with suppress(LinkLost):
-            self.exchange(self.host.query(Ask.STOP), patience=STOP_SECONDS)
+            self.exchange(self.host.query(RequestKind.STOP), patience=STOP_SECONDS)
 
     def release(self) -> None:
         """The board is another host's now, so closing must not stop it."""

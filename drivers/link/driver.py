@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from drivers.contract import Attendant, Driver, Outcome, StepLost
+from drivers.contract import Attendant, Driver, MoveFailed, Outcome, StepLost
 from drivers.link.budget import FaultBudget
 from drivers.link.channel import Channel
 from drivers.link.computer import Computer
@@ -17,10 +17,10 @@ from firmware_protocol.errors import RunFailed
 from firmware_protocol.host import Fault, Text
 from firmware_protocol.messages import (
     MEASURED,
-    Answer,
-    Ask,
     Latch,
     Malformed,
+    ReplyKind,
+    RequestKind,
     Result,
     Status,
     Verdict,
@@ -100,14 +100,16 @@ class SerialDriver(Driver):
         self.check_action(action)
         if not self._ready:
             raise RunFailed("The robot must be reset first, and after each ending or lost step.")
-        self._ready = False
+        self._ready, result = False, None
         try:
             with self._stopping_on_failure():
                 if self._was_asleep():
                     raise self._setback(_PAUSE)
-                result = self._command(Ask.ACT, action, self.description.longest_action_ms)
+                result = self._command(RequestKind.ACT, action, self.description.longest_action_ms)
                 self._check(result)
         except Setback as setback:
+            if result and result.verdict == Verdict.FAILED:
+                raise MoveFailed(f"The move failed: {setback}.") from None
             raise StepLost(f"The step was lost: {setback}.") from None
         self._budget.earn()
         self._ready = result.verdict == Verdict.DONE
@@ -126,10 +128,10 @@ class SerialDriver(Driver):
         if self._latch:
             self._clear_latch()
         longest_ms = self.nameplate.longest_reset_ms
-        result = self._command(Ask.RESET, False, longest_ms)
+        result = self._command(RequestKind.RESET, False, longest_ms)
         if result.verdict == Verdict.NEEDS_OPERATOR:
             self.attendant.ask(PLACE_ROBOT)
-            result = self._command(Ask.RESET, True, longest_ms)
+            result = self._command(RequestKind.RESET, True, longest_ms)
         if result.verdict == Verdict.ENDED:
             raise self._setback(Fault("jam", "the task was already over after its reset"))
         self._check(result._replace(reward=0.0))
@@ -160,7 +162,7 @@ class SerialDriver(Driver):
 
     def _clear_latch(self) -> None:
         self._call_operator()
-        result = self._exchange(Ask.CLEAR, 0, 0)
+        result = self._exchange(RequestKind.CLEAR, 0, 0)
         if result.verdict != Verdict.CLEARED:
             self._latch = result.latch
             raise Setback("the emergency stop is still pressed")
@@ -174,7 +176,7 @@ class SerialDriver(Driver):
             self._count(fault)
         self._latch = Latch.NONE
 
-    def _command(self, kind: Ask, argument: int, move_ms: int) -> Result:
+    def _command(self, kind: RequestKind, argument: int, move_ms: int) -> Result:
         result = self._exchange(kind, argument, move_ms)
         if result.latch:
             self._latch = result.latch
@@ -184,10 +186,10 @@ class SerialDriver(Driver):
             self._last_command = (self._last_heard(), time.process_time())
         return result
 
-    def _exchange(self, kind: Ask, argument: int, move_ms: int) -> Result:
+    def _exchange(self, kind: RequestKind, argument: int, move_ms: int) -> Result:
         assert self._channel is not None
         reply = self._channel.exchange(self._channel.host.command(kind, argument), move_ms)
-        if reply.kind == Answer.STRANGER:
+        if reply.kind == ReplyKind.STRANGER:
             raise self._why_a_stranger(Status.unpack(reply.body))
         return Result.unpack(reply.body)
 

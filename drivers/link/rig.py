@@ -12,11 +12,11 @@ from drivers.link.settings import LinkSettings
 from firmware_protocol.errors import RunFailed
 from firmware_protocol.messages import (
     MEASURED,
-    Answer,
-    Ask,
     Malformed,
     Reply,
+    ReplyKind,
     Request,
+    RequestKind,
     Result,
     State,
     Status,
@@ -65,37 +65,39 @@ class Rig:
             times.append(self.computer.now() - start)
         return statistics.median(times)
 
-    def next_command(self, kind: Ask, argument: int = 0) -> Request:
+    def next_command(self, kind: RequestKind, argument: int = 0) -> Request:
         return self.channel.host.command(kind, argument)
 
     def send(self, request: Request) -> Reply:
-        is_reset = request.kind == Ask.RESET
+        is_reset = request.kind == RequestKind.RESET
         move_ms = self.longest_reset_ms if is_reset else self.robot.longest_action_ms
         return self.channel.exchange(request, move_ms)
 
-    def command(self, kind: Ask, argument: int = 0) -> Result:
+    def command(self, kind: RequestKind, argument: int = 0) -> Result:
         reply = self.send(self.next_command(kind, argument))
-        require(reply.kind != Answer.STRANGER, "it forgot the connection, as if it had rebooted")
+        require(reply.kind != ReplyKind.STRANGER, "it forgot the connection, as if it had rebooted")
         return Result.unpack(reply.body)
 
-    def query(self, kind: Ask) -> Status:
+    def query(self, kind: RequestKind) -> Status:
         return Status.unpack(self.send(self.channel.host.query(kind)).body)
 
     def connect(self) -> None:
         """Start afresh. A latch that no check set is the operator's to clear."""
         if latch := self.channel.connect().latch:
             self.attendant.ask(LATCHES[latch][1])
-            require(self.command(Ask.CLEAR).verdict == Verdict.CLEARED, "its latch stays set")
+            require(
+                self.command(RequestKind.CLEAR).verdict == Verdict.CLEARED, "its latch stays set"
+            )
 
     def make_ready(self) -> None:
         status = self.channel.hello()
         if status.yours and status.state == State.READY:
             return
         self.connect()
-        result = self.command(Ask.RESET)
+        result = self.command(RequestKind.RESET)
         if result.verdict == Verdict.NEEDS_OPERATOR:
             self.attendant.ask(PLACE_ROBOT)
-            result = self.command(Ask.RESET, True)
+            result = self.command(RequestKind.RESET, True)
         require(result.verdict == Verdict.DONE, f"a reset ended in {result.verdict.name}")
         self.require_sound(result._replace(reward=0.0))
 

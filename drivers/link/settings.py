@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from sim.world import Settings
+from firmware_protocol.settings import Settings
 
 
 class LinkSettings(Settings):

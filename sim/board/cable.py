@@ -4,7 +4,7 @@ import math
 from enum import Enum, auto
 
 from firmware_protocol.frames import FrameReader, Junk
-from firmware_protocol.messages import Answer, Ask, Request
+from firmware_protocol.messages import ReplyKind, Request, RequestKind
 from sim.board.faults import Faults
 from sim.board.interface import Board
 from sim.board.line import Line
@@ -28,7 +28,11 @@ class Moment(Enum):
     AFTER = auto()
 
 
-_CUES = {Moment.DURING: Answer.BUSY, Moment.UNREPORTED: Answer.RESULT, Moment.AFTER: Answer.RESULT}
+_CUES = {
+    Moment.DURING: ReplyKind.BUSY,
+    Moment.UNREPORTED: ReplyKind.RESULT,
+    Moment.AFTER: ReplyKind.RESULT,
+}
 
 
 class Cable:
@@ -90,7 +94,7 @@ class Cable:
     def _plan_mishap(self, frame: bytes) -> None:
         """Each action has one chance of a mishap, however often it is sent."""
         request = Request.parse(_payload(frame))
-        if not request or request.kind != Ask.ACT or request == self._last_action:
+        if not request or request.kind != RequestKind.ACT or request == self._last_action:
             return
         self._last_action = request
         for kind in ("reboot", "unplug", "hang"):

@@ -7,14 +7,22 @@ the host itself keeps it up.
 
 from collections.abc import Callable
 
+from firmware_protocol.building import toolchain
+from firmware_protocol.building.sketch import Sketch
 from firmware_protocol.errors import BadInput
 from firmware_protocol.frames import DELIMITER, FrameReader, Junk
-from firmware_protocol.messages import SILENCE_MS, Answer, Ask, Reply, Request, State, Status
-from sim.chip import toolchain
+from firmware_protocol.messages import (
+    SILENCE_MS,
+    Reply,
+    ReplyKind,
+    Request,
+    RequestKind,
+    State,
+    Status,
+)
 from sim.chip.plants.base import Plant
 from sim.chip.plants.gripper import GripperPlant
 from sim.chip.plants.maze import MazePlant
-from sim.chip.sketch import Sketch
 from sim.chip.uno import Uno
 from sim.gripper import GripperSettings
 from sim.maze.world import MazeSettings
@@ -83,12 +91,12 @@ class FirmwareBoard:
             self._send(self._heartbeat.framed())
 
     def _note_request(self, request: Request) -> None:
-        if request.kind not in (Ask.ACT, Ask.RESET):
+        if request.kind not in (RequestKind.ACT, RequestKind.RESET):
             return
         running = self._heartbeat or request
         if (request.token, request.number) == (running.token, running.number):
             self._host_silent_ms = 0.0
-            if request.kind == Ask.RESET and request.argument and request != self._command:
+            if request.kind == RequestKind.RESET and request.argument and request != self._command:
                 self._on_placed()
             self._command = request
 
@@ -99,12 +107,12 @@ class FirmwareBoard:
                 self._note_reply(reply)
 
     def _note_reply(self, reply: Reply) -> None:
-        if reply.kind == Answer.BUSY:
+        if reply.kind == ReplyKind.BUSY:
             # A board knows a repeat by its token and number alone.
-            self._heartbeat = Request(Ask.ACT, reply.token, reply.number)
+            self._heartbeat = Request(RequestKind.ACT, reply.token, reply.number)
             self._heartbeat_at_ms = self.uno.now_ms
-        elif reply.kind == Answer.RESULT or (
-            reply.kind in (Answer.STATUS, Answer.STRANGER)
+        elif reply.kind == ReplyKind.RESULT or (
+            reply.kind in (ReplyKind.STATUS, ReplyKind.STRANGER)
             and Status.unpack(reply.body).state != State.MOVING
         ):
             self._heartbeat = None

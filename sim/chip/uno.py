@@ -6,14 +6,14 @@ import weakref
 from collections.abc import Callable
 from pathlib import Path
 
+from firmware_protocol.building.cache import cached
+from firmware_protocol.building.sketch import A0
+from firmware_protocol.building.toolchain import SIMAVR_HEADERS, run_tool
 from firmware_protocol.errors import RunFailed
-from sim.chip.cache import cached
-from sim.chip.toolchain import SIMAVR_HEADERS, run_tool
 
 CYCLES_PER_MS = 16_000
 FLASH_BYTES = 32_768
 SUPPLY_MV = 5000
-A0 = 14
 
 # A pseudo-pin that rises whenever the ADC starts a conversion.
 SAMPLING = 20

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from firmware_protocol.description import Description
+from firmware_protocol.grid import DIRECTIONS, MAX_SIDE, OFFSETS, Cell, Layout
 from sim.fitting.evidence import Fidelity, Fit, Floats, Steps
 from sim.fitting.survey import Edge, edge, locate
-from sim.maze.files import MAX_SIDE, draw_maze
-from sim.maze.layout import DIRECTIONS, OFFSETS, Cell, Layout
+from sim.maze.files import draw_maze
 from sim.maze.world import MazeSettings
 
 # The task's own maze fills the gaps in the survey only if it agrees with this share of it.

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firmware_protocol.grid import OFFSETS, Cell
 from sim.fitting.evidence import Floats, Steps
-from sim.maze.layout import OFFSETS, Cell
 
 # An edge is named by twice its midpoint, which the cells on both sides agree on.
 Edge = tuple[int, int]

@@ -5,10 +5,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from firmware_protocol.errors import BadInput
-from sim.files import read_limited
-from sim.maze.layout import DIRECTIONS, OFFSETS, SOLID, Cell, Layout, layout_of_floor
+from firmware_protocol.files import read_limited
+from firmware_protocol.grid import (
+    DIRECTIONS,
+    MAX_SIDE,
+    OFFSETS,
+    SOLID,
+    Cell,
+    Layout,
+    layout_of_floor,
+)
 
-MAX_SIDE = 512
 MAX_FILE_BYTES = 8_000_000
 
 _BINARY_SIDE = 16

@@ -8,9 +8,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from firmware_protocol.description import Description, Readings, Sensor
-from sim.dice import Dice
-from sim.maze.files import MAX_SIDE, parse_maze
-from sim.maze.layout import DIRECTIONS, OFFSETS, Cell, Layout, random_layout
+from firmware_protocol.grid import DIRECTIONS, MAX_SIDE, OFFSETS, Cell, Layout
+from firmware_protocol.rng import CounterRng
+from sim.maze.files import parse_maze
+from sim.maze.generate import random_layout
 from sim.world import WorldSettings
 
 
@@ -93,15 +94,15 @@ class Maze:
         self.jumps = [layout.index(offset) for offset in OFFSETS]
         self.slip = settings.slip
         self.noise = settings.noise
-        self.dice = Dice(seed, "world")
+        self.rng = CounterRng(seed, "world")
         self.cell = self.starts[0]
 
     def reset(self) -> Readings:
-        self.cell = self.starts[int(self.dice.roll() * len(self.starts))]
+        self.cell = self.starts[int(self.rng.uniform() * len(self.starts))]
         return self.read()
 
     def step(self, action: int) -> tuple[Readings, float, bool]:
-        if self.slip == 0.0 or self.dice.roll() >= self.slip:
+        if self.slip == 0.0 or self.rng.uniform() >= self.slip:
             self.advance(action)
         done = self.is_goal[self.cell] == 1
         return self.read(), 1.0 if done else 0.0, done
@@ -120,8 +121,8 @@ class Maze:
 
     def sense_walls(self) -> Readings:
         bits = self.walls[self.cell]
-        if self.noise > 0.0 and self.dice.roll() < self.noise:
-            bits ^= 1 << int(self.dice.roll() * 4)
+        if self.noise > 0.0 and self.rng.uniform() < self.noise:
+            bits ^= 1 << int(self.rng.uniform() * 4)
         return float(bits & 1), float(bits >> 1 & 1), float(bits >> 2 & 1), float(bits >> 3)
 
 

@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from firmware_protocol.description import Description, Sensor
 from firmware_protocol.device import Device
 from firmware_protocol.host import Host
-from firmware_protocol.messages import Answer, Ask, Latch, Result, State, Status, Verdict
+from firmware_protocol.messages import Latch, ReplyKind, RequestKind, Result, State, Status, Verdict
 from firmware_protocol.pages import Nameplate
 
 # Every action that the host asks for has a number of its own, which the sensor reads back.
@@ -58,7 +58,7 @@ class BothEnds(RuleBasedStateMachine):
     @rule()
     def reconnect(self):
         self.host = Host(next(self.tokens), self.now)
-        self.host.begin(self.host.query(Ask.HELLO), self.now)
+        self.host.begin(self.host.query(RequestKind.HELLO), self.now)
 
     @rule(seconds=st.sampled_from([0.1, 0.1, 0.5]), pressed=st.sampled_from([False] * 5 + [True]))
     def wait(self, seconds, pressed):
@@ -110,22 +110,22 @@ class BothEnds(RuleBasedStateMachine):
 
     def go_on(self, request, reply):
         host = self.host
-        if request.kind == Ask.HELLO:
+        if request.kind == RequestKind.HELLO:
             host.begin(host.connect(Status.unpack(reply.body)), self.now)
-        elif request.kind == Ask.CONNECT and Status.unpack(reply.body).yours:
-            host.begin(host.command(Ask.RESET), self.now)
-        elif request.kind == Ask.CONNECT or reply.kind == Answer.STRANGER:
+        elif request.kind == RequestKind.CONNECT and Status.unpack(reply.body).yours:
+            host.begin(host.command(RequestKind.RESET), self.now)
+        elif request.kind == RequestKind.CONNECT or reply.kind == ReplyKind.STRANGER:
             self.reconnect()
         else:
             host.begin(self.after(request, Result.unpack(reply.body)), self.now)
 
     def after(self, request, result):
-        if request.kind == Ask.ACT and result.verdict == Verdict.REFUSED:
+        if request.kind == RequestKind.ACT and result.verdict == Verdict.REFUSED:
             self.refused.append(request.argument)
         if result.verdict != Verdict.DONE:
-            return self.host.command(Ask.CLEAR if result.latch else Ask.RESET)
+            return self.host.command(RequestKind.CLEAR if result.latch else RequestKind.RESET)
         assert result.readings == (request.argument,), "a result was taken for another's"
-        return self.host.command(Ask.ACT, next(self.actions))
+        return self.host.command(RequestKind.ACT, next(self.actions))
 
 
 def pick(frames, age, damaged):

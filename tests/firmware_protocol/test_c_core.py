@@ -7,22 +7,22 @@ from pathlib import Path
 
 import pytest
 
+from firmware_protocol.building.sketch import LIBRARY
 from firmware_protocol.description import Description, Sensor
 from firmware_protocol.device import Device
 from firmware_protocol.frames import FrameReader, frame
 from firmware_protocol.messages import (
     SILENCE_MS,
     WRAP,
-    Answer,
-    Ask,
     Latch,
     Reply,
+    ReplyKind,
     Request,
+    RequestKind,
     Result,
     Verdict,
 )
 from firmware_protocol.pages import MAX_TEXT_BYTES, Nameplate, write_pages
-from sim.chip.sketch import LIBRARY
 
 pytestmark = pytest.mark.firmware
 
@@ -34,18 +34,18 @@ STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-g"]
 
 KINDS = {
-    Ask.ACT: 30,
-    Ask.RESET: 15,
-    Ask.CLEAR: 6,
-    Ask.CONNECT: 4,
-    Ask.DESCRIBE: 6,
-    Ask.HELLO: 2,
-    Ask.STOP: 1,
-    Ask.EMERGENCY_STOP: 1,
+    RequestKind.ACT: 30,
+    RequestKind.RESET: 15,
+    RequestKind.CLEAR: 6,
+    RequestKind.CONNECT: 4,
+    RequestKind.DESCRIBE: 6,
+    RequestKind.HELLO: 2,
+    RequestKind.STOP: 1,
+    RequestKind.EMERGENCY_STOP: 1,
     0x00: 1,
     0x06: 1,
     0x13: 1,
-    Answer.RESULT: 1,
+    ReplyKind.RESULT: 1,
 }
 
 
@@ -111,9 +111,9 @@ class Conversation:
         device, pick = self.device, self.random.choice
         robot = device.nameplate.robot
         [kind] = self.random.choices(list(KINDS), list(KINDS.values()))
-        if kind == Ask.CONNECT:
+        if kind == RequestKind.CONNECT:
             fields = [self.any_number(), device.connections, device.boot]
-        elif kind == Ask.DESCRIBE:
+        elif kind == RequestKind.DESCRIBE:
             fields = [0, self.random.randrange(len(robot.sensors) + len(robot.actions) + 3), 0]
         else:
             argument = pick([0, 0, 1, len(robot.actions) - 1, len(robot.actions)])
@@ -202,11 +202,11 @@ def test_the_c_core_does_what_the_python_device_does(tmp_path):
 
     # Agreeing would mean little if the talk had never got past hello.
     replies = [Reply.parse(payload) for payload in FrameReader().feed(bytes(talk.sent))]
-    results = [Result.unpack(reply.body) for reply in replies if reply.kind == Answer.RESULT]
+    results = [Result.unpack(reply.body) for reply in replies if reply.kind == ReplyKind.RESULT]
     kinds = Counter(reply.kind for reply in replies)
     verdicts = Counter(result.verdict for result in results)
     halts = Counter(result.latch for result in results if result.verdict == Verdict.HALTED)
-    assert min(kinds[kind] for kind in Answer) > 100
+    assert min(kinds[kind] for kind in ReplyKind) > 100
     assert min(verdicts[verdict] for verdict in Verdict) > 100
     assert min(halts[latch] for latch in Latch) > 100
 

@@ -11,7 +11,7 @@ ROBOT = Description("rig", (ARM, Sensor("gear", "discrete", 1, 3)), ("up", "down
 
 
 @pytest.mark.parametrize(
-    "readings", [(0.5,), (math.nan, 1), (math.inf, 1), (1.01, 1), (0.5, 0), (0.5, 1.5)]
+    "readings", [(0.5,), (math.nan, 1), (math.inf, 1), (1.3, 1), (0.5, 0), (0.5, 1.5)]
 )
 def test_impossible_readings_have_a_flaw(readings):
     assert ROBOT.flaw_in((1.0, 3.0)) is None

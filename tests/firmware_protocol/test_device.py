@@ -9,11 +9,11 @@ from firmware_protocol.frames import FrameReader
 from firmware_protocol.messages import (
     SILENCE_MS,
     WRAP,
-    Answer,
-    Ask,
     Latch,
     Reply,
+    ReplyKind,
     Request,
+    RequestKind,
     Result,
     State,
     Verdict,
@@ -54,16 +54,16 @@ def send(device, kind, number=0, argument=0, token=TOKEN, now=0):
 
 def connected(robot=LAMP):
     device = Device(Nameplate(robot, 2000), Motors(), BOOT)
-    send(device, Ask.CONNECT, 0, BOOT)
+    send(device, RequestKind.CONNECT, 0, BOOT)
     return device
 
 
 def moving(now=0):
     """A device in the middle of command 2."""
     device = connected()
-    send(device, Ask.RESET, 1, now=now)
+    send(device, RequestKind.RESET, 1, now=now)
     device.finish(Verdict.DONE, 0, (0,))
-    send(device, Ask.ACT, 2, 1, now=now)
+    send(device, RequestKind.ACT, 2, 1, now=now)
     return device
 
 
@@ -98,9 +98,9 @@ def test_silence_halts_a_move_without_latching(start):
 
 def test_only_the_running_command_is_a_heartbeat():
     device = moving()
-    send(device, Ask.HELLO, now=300)
-    send(device, Ask.ACT, 2, 1, token=TOKEN + 1, now=300)
-    send(device, Ask.ACT, 3, now=300)
+    send(device, RequestKind.HELLO, now=300)
+    send(device, RequestKind.ACT, 2, 1, token=TOKEN + 1, now=300)
+    send(device, RequestKind.ACT, 3, now=300)
     assert result(device.tick(SILENCE_MS + 1, False)).verdict == Verdict.HALTED
 
 
@@ -108,9 +108,9 @@ def test_heartbeats_keep_a_move_going_until_it_overruns():
     device = moving()
     for now in range(100, 1001, 100):
         assert device.tick(now, False) == b""
-        assert replies(send(device, Ask.ACT, 2, 1, now=now))[0].kind == Answer.BUSY
+        assert replies(send(device, RequestKind.ACT, 2, 1, now=now))[0].kind == ReplyKind.BUSY
     assert result(device.tick(1001, False)) == Result(Verdict.HALTED, Latch.OVERRUN)
-    assert result(send(device, Ask.RESET, 3)).verdict == Verdict.REFUSED
+    assert result(send(device, RequestKind.RESET, 3)).verdict == Verdict.REFUSED
     assert device.mechanism.started == ["reset", 1]
 
 
@@ -118,42 +118,44 @@ def test_the_stop_pin_latches_until_released_and_cleared():
     device = moving()
     assert result(device.tick(1, True)) == Result(Verdict.HALTED, Latch.EMERGENCY)
     assert not device.mechanism.running
-    assert result(send(device, Ask.CLEAR, 3)).verdict == Verdict.REFUSED
+    assert result(send(device, RequestKind.CLEAR, 3)).verdict == Verdict.REFUSED
     device.tick(2, False)
-    assert result(send(device, Ask.RESET, 4, True)).verdict == Verdict.REFUSED
-    assert result(send(device, Ask.CLEAR, 5)) == Result(Verdict.CLEARED, Latch.NONE)
+    assert result(send(device, RequestKind.RESET, 4, True)).verdict == Verdict.REFUSED
+    assert result(send(device, RequestKind.CLEAR, 5)) == Result(Verdict.CLEARED, Latch.NONE)
     assert device.state == State.DISARMED
 
 
 def test_a_late_clear_does_not_lift_a_new_stop():
     device = connected()
-    send(device, Ask.CLEAR, 1)
-    send(device, Ask.EMERGENCY_STOP, token=0)
-    send(device, Ask.CLEAR, 1)
+    send(device, RequestKind.CLEAR, 1)
+    send(device, RequestKind.EMERGENCY_STOP, token=0)
+    send(device, RequestKind.CLEAR, 1)
     assert device.latch == Latch.EMERGENCY
 
 
 def test_nothing_late_runs_after_a_stop():
     device = moving()
-    send(device, Ask.STOP, token=0)
+    send(device, RequestKind.STOP, token=0)
     assert not device.mechanism.running
-    send(device, Ask.CONNECT, 0, BOOT)
+    send(device, RequestKind.CONNECT, 0, BOOT)
     for number in (1, 3):
-        assert replies(send(device, Ask.RESET, number))[0].kind == Answer.STRANGER
-        assert replies(send(device, Ask.RESET, number, token=0))[0].kind == Answer.STRANGER
+        assert replies(send(device, RequestKind.RESET, number))[0].kind == ReplyKind.STRANGER
+        assert (
+            replies(send(device, RequestKind.RESET, number, token=0))[0].kind == ReplyKind.STRANGER
+        )
 
 
 def test_command_numbers_wrap():
     device = connected()
     device.number = WRAP - 1
     for number in (0, 0, 1, 0):
-        send(device, Ask.RESET, number)
+        send(device, RequestKind.RESET, number)
         device.finish(Verdict.DONE, 0, (0,))
     assert device.mechanism.started == ["reset", "reset"]
 
 
 def test_a_robot_that_cannot_reset_its_task_waits_to_be_placed():
     device = connected(replace(LAMP, resets_itself=False))
-    assert result(send(device, Ask.RESET, 1)).verdict == Verdict.NEEDS_OPERATOR
-    send(device, Ask.RESET, 2, True)
+    assert result(send(device, RequestKind.RESET, 1)).verdict == Verdict.NEEDS_OPERATOR
+    send(device, RequestKind.RESET, 2, True)
     assert device.mechanism.started == ["placed"]

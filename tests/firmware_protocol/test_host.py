@@ -1,7 +1,7 @@
 import pytest
 
 from firmware_protocol.host import LEAST_RETRY_SECONDS, MOST_RETRY_SECONDS, Fault, Host
-from firmware_protocol.messages import Answer, Ask, Reply
+from firmware_protocol.messages import Reply, ReplyKind, RequestKind
 
 TOKEN = 5
 
@@ -17,19 +17,19 @@ def sending_times(host, start, seconds):
 def test_the_retry_timer_follows_the_round_trip(round_trip, wait):
     host = Host(TOKEN, 0)
     for second in range(50):
-        request = host.begin(host.command(Ask.ACT), second).request
+        request = host.begin(host.command(RequestKind.ACT), second).request
         host.poll(second)
-        host.receive(Reply(Answer.RESULT, TOKEN, request.number).framed(), second + round_trip)
-    host.begin(host.command(Ask.ACT), 50)
+        host.receive(Reply(ReplyKind.RESULT, TOKEN, request.number).framed(), second + round_trip)
+    host.begin(host.command(RequestKind.ACT), 50)
     assert sending_times(host, 50, 0.2)[1] == pytest.approx(1000 * wait, abs=2)
     assert [note.kind for note in host.take_notes()] == ["retry"]
 
 
 def test_busy_brings_heartbeats_and_is_no_fault():
     host = Host(TOKEN, 0)
-    exchange = host.begin(host.command(Ask.ACT), 0)
+    exchange = host.begin(host.command(RequestKind.ACT), 0)
     host.poll(0)
-    host.receive(Reply(Answer.BUSY, TOKEN, 1).framed(), 0)
+    host.receive(Reply(ReplyKind.BUSY, TOKEN, 1).framed(), 0)
     assert len(sending_times(host, 0, 1)) == 19
     assert exchange.answer is None
     assert host.take_notes() == []
@@ -37,17 +37,21 @@ def test_busy_brings_heartbeats_and_is_no_fault():
 
 def test_hellos_are_spaced_out():
     host = Host(TOKEN, 0)
-    host.begin(host.query(Ask.HELLO), 0)
+    host.begin(host.query(RequestKind.HELLO), 0)
     assert sending_times(host, 0, 1) == [0, 250, 500, 750]
 
 
 def test_only_the_fitting_reply_counts():
     host = Host(TOKEN, 0)
-    exchange = host.begin(host.command(Ask.ACT), 0)
+    exchange = host.begin(host.command(RequestKind.ACT), 0)
     echo = host.poll(0)
-    strays = [(Answer.RESULT, TOKEN + 1, 1), (Answer.RESULT, TOKEN, 0), (Answer.STATUS, TOKEN, 1)]
+    strays = [
+        (ReplyKind.RESULT, TOKEN + 1, 1),
+        (ReplyKind.RESULT, TOKEN, 0),
+        (ReplyKind.STATUS, TOKEN, 1),
+    ]
     host.receive(echo + b"".join(Reply(*stray).framed() for stray in strays), 0)
     assert exchange.answer is None
-    host.receive(Reply(Answer.REPLAY, TOKEN, 1).framed(), 0)
-    assert exchange.answer.kind == Answer.REPLAY
+    host.receive(Reply(ReplyKind.REPLAY, TOKEN, 1).framed(), 0)
+    assert exchange.answer.kind == ReplyKind.REPLAY
     assert host.take_notes() == [Fault("retry", "a result went missing, and the board replayed it")]

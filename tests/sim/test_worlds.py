@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controller.config import load_config
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 from sim.gripper import ACTIONS, JAW_EMPTY, JAW_HOLDING, TOUCH, GripperSettings
 
 
@@ -19,9 +19,9 @@ def perform(world, script):
     return [world.step(ACTIONS.index(action)) for action in script.split()]
 
 
-def test_dice_are_uniform_and_unrelated_across_positions_seeds_and_purposes():
-    rows = [Dice(0, "a"), Dice(1, "a"), Dice(0, "b")]
-    draws = np.array([[dice.at(position) for position in range(20_001)] for dice in rows])
+def test_rng_are_uniform_and_unrelated_across_positions_seeds_and_purposes():
+    rows = [CounterRng(0, "a"), CounterRng(1, "a"), CounterRng(0, "b")]
+    draws = np.array([[rng.at(position) for position in range(20_001)] for rng in rows])
     counts, _ = np.histogram(draws, bins=20, range=(0, 1))
     assert np.abs(counts / counts.mean() - 1).max() < 0.06
     correlations = np.corrcoef(np.vstack([draws[:, 1:], draws[:, :-1]]))

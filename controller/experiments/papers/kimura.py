@@ -108,7 +108,7 @@ def _lengths_between(edges: Floats, result: Result) -> Floats:
     """Steps an episode, for each trial and window of steps. One that spans an edge is shared."""
     rows = []
     for run in result.runs:
-        ends = np.union1d([0, run.steps], np.cumsum(run.tally.lengths))
+        ends = np.union1d([0, run.steps], np.cumsum(run.stats.lengths))
         rows.append(np.diff(edges) / np.diff(np.interp(edges, ends, np.arange(len(ends)))))
     return np.array(rows)
 

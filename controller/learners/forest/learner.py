@@ -13,7 +13,7 @@ from controller.learners.forest.memory import Memory, as_array
 from controller.learners.forest.model import TREES, Model
 from controller.learners.forest.planner import MOST_VISITS, Mood, Planner
 from firmware_protocol.description import Description, Readings, Sensor
-from sim.world import Settings
+from firmware_protocol.settings import Settings
 
 MOST_SENSORS = 16
 MOST_ACTIONS = 32

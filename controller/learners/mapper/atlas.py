@@ -6,7 +6,7 @@ from controller.learners.mapper.chart import Chart, Ground, Trail
 from controller.learners.mapper.faults import Faults
 from controller.learners.mapper.journey import Journey
 from controller.learners.mapper.mending import Redrawing, misfit, retraced, shortened
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 
 _RECENT = 10  # An older trail is kept only if it holds a cell that no later one does.
 _MOST_MENDED_STEPS = 1500
@@ -18,7 +18,7 @@ class Atlas:
     """The chart, and the trails from which it can be drawn again."""
 
     def __init__(self, seed: int) -> None:
-        self.dice = Dice(seed, "atlas")
+        self.rng = CounterRng(seed, "atlas")
         self.chart = Chart()
         self.faults = Faults()
         self.trails: list[Trail] = []
@@ -86,7 +86,7 @@ class Atlas:
         if self.redrawing and self.redrawing.finished:
             self._judge(self.redrawing)
         if not self.redrawing and self.waiting <= 0:
-            self.redrawing = Redrawing(self.trails, self.faults, self.dice)
+            self.redrawing = Redrawing(self.trails, self.faults, self.rng)
 
     def _judge(self, redrawing: Redrawing) -> None:
         draft = redrawing.result()

@@ -1,14 +1,15 @@
 """An unbounded grid whose cells, and the edges between them, are plain integers.
 
 Coordinates are doubled, so the edge on a cell's side lies one half step away and the neighbour
-two. Directions are numbered as in `sim.maze.layout`, though the mapper's north may be any way.
+two. Directions are numbered as in `firmware_protocol.grid`, though the mapper's north
+may be any way.
 """
 
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from sim.maze.layout import OFFSETS
+from firmware_protocol.grid import OFFSETS
 
 Cell = int
 Edge = int

@@ -12,8 +12,8 @@ from controller.learners.mapper.pilot import Pilot
 from controller.learners.mapper.senses import Senses, what_is_missing
 from controller.learners.mapper.wiring import WiringGuess
 from firmware_protocol.description import Description, Readings
-from sim import world
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
+from firmware_protocol.settings import Settings
 
 _REPLAYED_STEPS = 80  # All that survives when the chart is thrown away.
 
@@ -22,7 +22,7 @@ _VISITS_BEFORE_WANDERING = 12
 _WANDERING = 0.3
 
 
-class MapperSettings(world.Settings):
+class MapperSettings(Settings):
     # Whether goal cells may lie apart. Then every cell nearer than the best goal is visited.
     scattered_goals: bool = False
 
@@ -34,7 +34,7 @@ class Mapper(Learner):
 
     def __init__(self, robot: Description, settings: MapperSettings, seed: int) -> None:
         super().__init__(robot, settings, seed)
-        self.dice = Dice(seed, "mapper")
+        self.rng = CounterRng(seed, "mapper")
         self.senses = Senses(robot)
         self.wiring = WiringGuess(self.senses)
         self.pilot = Pilot(self.senses.extent, settings.scattered_goals)
@@ -94,11 +94,11 @@ class Mapper(Learner):
     def _act(self, journey: Journey, step: int, curious: bool) -> int:
         options = self.pilot.directions(journey, curious)
         going_round = journey.visits[journey.tracker.leader.cell] > _VISITS_BEFORE_WANDERING
-        if going_round and self.dice.at(2 * step) < _WANDERING:
+        if going_round and self.rng.at(2 * step) < _WANDERING:
             options = list(DIRECTIONS)
         elif journey.pushes and journey.pushes[-1] in options:
             options = journey.pushes[-1:]
-        direction = options[int(self.dice.at(2 * step + 1) * len(options))]
+        direction = options[int(self.rng.at(2 * step + 1) * len(options))]
         return self.wiring.best.directions.index(direction)
 
     def _sight(self, readings: Readings, ground: Ground) -> Sight:

@@ -7,7 +7,7 @@ from controller.learners.mapper.chart import Chart, Trail
 from controller.learners.mapper.faults import Faults
 from controller.learners.mapper.grid import HALF_STEPS, ORIGIN, STEPS, Cell, Edge
 from controller.learners.mapper.tracker import Tracker
-from sim.dice import Dice
+from firmware_protocol.rng import CounterRng
 
 _BESIDE_THE_GOAL = 0.25  # The weight of a goal's neighbour as the place where a trail ended.
 
@@ -57,10 +57,10 @@ def retraced(trail: Trail, chart: Chart, faults: Faults) -> Trail:
 class Redrawing:
     """Lays trails on an empty chart, a little at a time. Short ones, with fewer slips, go first."""
 
-    def __init__(self, trails: list[Trail], faults: Faults, dice: Dice) -> None:
+    def __init__(self, trails: list[Trail], faults: Faults, rng: CounterRng) -> None:
         self.trails = trails.copy()
         self.faults = faults
-        lengths = [len(trail.moves) * (1 + dice.roll()) for trail in trails]
+        lengths = [len(trail.moves) * (1 + rng.uniform()) for trail in trails]
         self.order = sorted(range(len(trails)), key=lengths.__getitem__)
         self.chart = Chart()
         self.drawn: list[Trail] = []

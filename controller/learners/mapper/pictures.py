@@ -8,8 +8,7 @@ from controller.learners.mapper.grid import DIRECTIONS, STEPS, Box, Cell, cell_a
 from controller.learners.mapper.routes import Belief, Flood
 from controller.learners.mapper.senses import Senses
 from controller.learners.mapper.wiring import Wiring
-from sim.maze import layout
-from sim.maze.files import MAX_SIDE
+from firmware_protocol import grid as layout
 
 _ON_THE_PAGE = ("up", "right", "down", "left")
 
@@ -17,7 +16,7 @@ _ON_THE_PAGE = ("up", "right", "down", "left")
 def draw_map(chart: Chart, extent: Box | None) -> Map:
     """The cells visited, with all others solid, and the best known route from the usual start."""
     belief, start = Belief(chart), chart.usual_start()
-    box = extent if extent and max(extent) < MAX_SIDE else Box.around(chart.cells)
+    box = extent if extent and max(extent) < layout.MAX_SIDE else Box.around(chart.cells)
 
     def on_page(cell: Cell) -> layout.Cell:
         x, y = coordinates(cell)

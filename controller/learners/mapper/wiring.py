@@ -14,7 +14,7 @@ from controller.learners.base import Transition
 from controller.learners.mapper.grid import DIRECTIONS, STEPS, opposite
 from controller.learners.mapper.senses import Senses
 from firmware_protocol.description import Readings
-from sim.maze.layout import SOLID
+from firmware_protocol.grid import SOLID
 
 Chances = NDArray[np.float64]
 

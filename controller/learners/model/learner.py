@@ -9,8 +9,8 @@ from controller.learners.model.planner import Planner
 from controller.learners.model.prospects import Prospects
 from controller.learners.model.shifts import UNGUESSED, Shift
 from firmware_protocol.description import Description, Readings
-from sim.dice import Dice
-from sim.world import Settings
+from firmware_protocol.rng import CounterRng
+from firmware_protocol.settings import Settings
 
 _MOST_ROWS_EXPLAINED = 40
 
@@ -26,7 +26,7 @@ class Model(Learner):
         super().__init__(robot, settings, seed)
         self.discount = settings.discount
         self.actions = len(robot.actions)
-        self.dice = Dice(seed, "model")
+        self.rng = CounterRng(seed, "model")
         self.counts = Counts(self.actions)
         self.shifts = [Shift(robot, self.counts.states) for _ in robot.actions]
         self.worth = Planner(self.actions)
@@ -39,11 +39,11 @@ class Model(Learner):
 
     def choose(self, readings: Readings, step: int) -> int:
         options = self.unknown_actions(readings) or self.best_actions(self.promise, readings)
-        return options[int(self.dice.at(step) * len(options))]
+        return options[int(self.rng.at(step) * len(options))]
 
     def perform(self, readings: Readings, step: int) -> int:
         options = self.best_actions(self.worth, readings)
-        return options[int(self.dice.at(step) * len(options))]
+        return options[int(self.rng.at(step) * len(options))]
 
     def observe(self, transition: Transition) -> None:
         readings, action, reward, next_readings, terminated = transition

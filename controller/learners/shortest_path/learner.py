@@ -10,8 +10,8 @@ from controller.learners.base import Learner, Map, Table, Transition, needs_disc
 from controller.learners.shortest_path.memory import GOAL, Edge, LongTermMemory
 from controller.learners.shortest_path.percepts import Percept, Perception
 from firmware_protocol.description import Description, Readings
-from sim.dice import Dice
-from sim.world import Settings
+from firmware_protocol.rng import CounterRng
+from firmware_protocol.settings import Settings
 
 
 class ShortestPathSettings(Settings):
@@ -30,7 +30,7 @@ class ShortestPath(Learner):
 
     def __init__(self, robot: Description, settings: ShortestPathSettings, seed: int) -> None:
         super().__init__(robot, settings, seed)
-        self.dice = Dice(seed, "shortest-path")
+        self.rng = CounterRng(seed, "shortest-path")
         length = settings.length or (1 if robot.senses_state else 3)
         self.perception = Perception(length, settings.threshold)
         self.stm: list[Edge] = []
@@ -49,7 +49,7 @@ class ShortestPath(Learner):
         for action, _, value in self.ltm.outcomes(self.perception.current(readings)):
             weights[action] += math.exp(value / self.settings.temperature)
         totals = list(itertools.accumulate(weight or 1.0 for weight in weights))
-        return bisect.bisect(totals, self.dice.at(step) * totals[-1])
+        return bisect.bisect(totals, self.rng.at(step) * totals[-1])
 
     def observe(self, transition: Transition) -> None:
         readings, action, reward, next_readings, terminated = transition

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from sim.chip.sketch import Sketch
+from firmware_protocol.building.sketch import Sketch
 from sim.chip.uno import Uno
 
 # An action that is cut off sooner than this has not shown at the pins which one it is.

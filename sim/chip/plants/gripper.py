@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from firmware_protocol.building.sketch import Sketch
 from firmware_protocol.errors import BadInput
 from sim.chip.plants.base import Plant
-from sim.chip.sketch import Sketch
 from sim.chip.uno import SAMPLING
 from sim.gripper import JAW_HOLDING, JAW_OPEN, GripperSettings
 
@@ -65,7 +65,7 @@ class GripperPlant(Plant):
         self._hand_sent = "right" if self.uno.is_high(self.pins["hand_dir"]) else "left"
         self._traction = 1.0
         if self.uno.is_high(self.pins["acting_led"]):
-            self._traction += world.jitter / world.stride * (2 * world.dice.roll() - 1)
+            self._traction += world.jitter / world.stride * (2 * world.rng.uniform() - 1)
 
     def _step_hand(self) -> None:
         if self.motors_on:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 
+from firmware_protocol.building.sketch import Sketch
 from firmware_protocol.errors import BadInput
+from firmware_protocol.grid import DIRECTIONS
 from sim.chip.plants.base import Plant
-from sim.chip.sketch import Sketch
-from sim.maze.layout import DIRECTIONS
 from sim.maze.world import MazeSettings
 
 # How far from the middle of a cell, and from square, the robot may be before it scrapes a wall.
@@ -85,7 +85,7 @@ class MazePlant(Plant):
     def _slips(self, starting: bool) -> bool:
         world = self.world
         at_rest = starting and self._spin_left_mm <= 0 and abs(self.ahead_mm) <= CLEARANCE_MM
-        if at_rest and world.dice.roll() < world.slip:
+        if at_rest and world.rng.uniform() < world.slip:
             self._spin_left_mm = self._cell_mm
         slipping = self._spin_left_mm > 0
         self._spin_left_mm -= self._step_mm

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from controller.cli import run
+from firmware_protocol.building import toolchain
+from firmware_protocol.building.sketch import ID_HEADER, Sketch, hex_to_binary
 from sim.board.serve import open_outlet
-from sim.chip import toolchain
 from sim.chip.board import FirmwareBoard
-from sim.chip.sketch import ID_HEADER, Sketch, hex_to_binary
 from sim.chip.uno import FLASH_BYTES
 from tests.benches import Lab
 from tests.chips import Slider, perform

@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
+from controller.budget import Budget
 from controller.config import load_config
 from controller.experiments import compiled
 from controller.learners.catalogue import choose_learner
-from controller.loop import Budget, run_trial
+from controller.loop import run_trial
 from drivers.simulator import SimulatorDriver
 
 WORLDS = {
@@ -21,9 +22,9 @@ WORLDS = {
 
 def both_ways(task, settings, budget, seed=3):
     config = load_config(task, settings)
-    recipe = choose_learner(config, config.world.describe())
-    plain = run_trial(SimulatorDriver(config.world, seed), recipe.build(seed), budget)
-    fast = compiled.run_compiled(config.world.build(seed), recipe.build(seed), budget)
+    spec = choose_learner(config, config.world.describe())
+    plain = run_trial(SimulatorDriver(config.world, seed), spec.build(seed), budget)
+    fast = compiled.run_compiled(config.world.build(seed), spec.build(seed), budget)
     return vars(fast), vars(plain)
 
 

@@ -4,10 +4,11 @@ import pytest
 
 from benchmarks.discrete import TASKS, Judge, steps_to_optimum
 from benchmarks.peers.rmax import RMax, RMaxSettings
+from controller.budget import Budget
 from controller.config import load_config
 from controller.learners.model import Model
-from controller.loop import Budget, drive, run_trial
-from controller.steps import Tally
+from controller.loop import drive, run_trial
+from controller.steps import RunStatistics
 from drivers.contract import Driver, Outcome
 from drivers.gym import GymDriver
 from drivers.simulator import SimulatorDriver
@@ -47,8 +48,8 @@ def test_it_reaches_the_optimum_in_fewer_steps_than_rmax(name):
 
 def test_it_learns_slippery_ice():
     driver = GymDriver.make("FrozenLake-v1")
-    tally = run_trial(driver, model_for(driver), Budget(5000))
-    assert sum(tally.returns[-60:]) / 60 > 0.6
+    stats = run_trial(driver, model_for(driver), Budget(5000))
+    assert sum(stats.returns[-60:]) / 60 > 0.6
 
 
 @pytest.mark.parametrize("step_reward", [0.0, -1.0])
@@ -59,39 +60,39 @@ def test_a_near_ending_does_not_hide_a_better_one_far_off(step_reward, near_rewa
     rules[0][1], rules[14][0] = (15, near_reward, True), (15, 50.0, True)
     for rule in rules:
         choices.shuffle(rule)
-    tally = run_trial(Graph(rules), model_for(Graph(rules)), Budget(600))
-    assert tally.returns[-1] == 50 + 14 * step_reward
+    stats = run_trial(Graph(rules), model_for(Graph(rules)), Budget(600))
+    assert stats.returns[-1] == 50 + 14 * step_reward
 
 
 def test_where_ending_is_bad_it_keeps_going():
     rules = [[((n + 1) % 5, 1.0, False), (5, 1.0, True)] for n in range(5)]
-    tally = run_trial(Graph(rules), model_for(Graph(rules)), Budget(400, episode_limit=30))
-    assert tally.lengths[-3:].tolist() == [30] * 3
+    stats = run_trial(Graph(rules), model_for(Graph(rules)), Budget(400, episode_limit=30))
+    assert stats.lengths[-3:].tolist() == [30] * 3
 
 
 def test_it_finds_the_way_round_a_new_wall():
     settings = load_config(None, ["world.kind=maze", 'world.layout="S...G\\n.###.\\n....."']).world
-    driver, tally = SimulatorDriver(settings), Tally()
+    driver, stats = SimulatorDriver(settings), RunStatistics()
     model = model_for(driver)
-    list(drive(driver, model, Budget(2000, 50), tally))
-    assert tally.lengths[-1] == 4
+    list(drive(driver, model, Budget(2000, 50), stats))
+    assert stats.lengths[-1] == 4
     driver.world.add_wall(settings.maze.index((2, 2)), 1)
-    list(drive(driver, model, Budget(tally.steps + 300, 60), tally))
-    assert tally.lengths[-1] == 8
+    list(drive(driver, model, Budget(stats.steps + 300, 60), stats))
+    assert stats.lengths[-1] == 8
 
 
 def test_it_finds_a_goal_that_has_moved():
     rules = [[(min(n + 1, 9), 0.0, False), (max(n - 1, 0), 0.0, False)] for n in range(10)]
     rules[3][0] = (4, 1.0, True)
-    driver, tally = Graph(rules), Tally()
+    driver, stats = Graph(rules), RunStatistics()
     model = model_for(driver)
-    list(drive(driver, model, Budget(2000, 40), tally))
+    list(drive(driver, model, Budget(2000, 40), stats))
     rules[3][0], rules[7][0] = (4, 0.0, False), (8, 1.0, True)
-    list(drive(driver, model, Budget(tally.steps + 400, 60), tally))
-    assert tally.lengths[-1] == 8
+    list(drive(driver, model, Budget(stats.steps + 400, 60), stats))
+    assert stats.lengths[-1] == 8
 
 
 def test_it_does_not_wait_about_for_misreadings():
     driver = SimulatorDriver(load_config("h-maze", ["world.noise=0.02"]).world)
-    tally = run_trial(driver, model_for(driver), Budget(3000, 100))
-    assert tally.episodes == 100
+    stats = run_trial(driver, model_for(driver), Budget(3000, 100))
+    assert stats.episodes == 100

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from controller.budget import Budget
 from controller.learners.base import Transition
 from controller.learners.dsg import Dsg, DsgSettings
 from controller.learners.features import Lattice
@@ -15,7 +16,7 @@ from controller.learners.q import Q, QSettings
 from controller.learners.shortest_path import ShortestPath
 from controller.learners.shortest_path.memory import GOAL
 from controller.learners.shortest_path.percepts import Perception
-from controller.loop import Budget, run_trial, teach
+from controller.loop import run_trial, teach
 from controller.steps import Step
 from drivers.contract import Outcome
 from drivers.simulator import SimulatorDriver

@@ -11,7 +11,7 @@ from drivers.link.driver import PLACE_ROBOT, STAND_CLEAR
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.device import Device
 from firmware_protocol.errors import BadInput, RunFailed
-from firmware_protocol.messages import Ask, Latch, Request, Result, State
+from firmware_protocol.messages import Latch, Request, RequestKind, Result, State
 from sim.board.cable import BOOTLOADER_SECONDS, Moment
 from sim.board.faults import BYTE_FAULTS
 from sim.gripper import LEFT, OPEN
@@ -193,7 +193,7 @@ def test_a_stop_that_comes_with_a_reboot_is_raised_at_once():
 
 def test_a_stop_from_before_is_put_to_whoever_attends_the_first_reset():
     lab = Lab()
-    lab.cable.write(Request(Ask.EMERGENCY_STOP, 0).framed())
+    lab.cable.write(Request(RequestKind.EMERGENCY_STOP, 0).framed())
     driver = lab.driver()
     assert (lab.operator.requests, lab.board.device.latch) == ([], Latch.EMERGENCY)
     driver.reset()

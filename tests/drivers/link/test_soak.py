@@ -10,7 +10,7 @@ OFTEN = soak.RATES | {kind: 0.005 for kind in KINDS if soak.RATES[kind] < 0.005}
 def test_a_short_soak_agrees_with_the_boards_record(tmp_path):
     report = soak.soak(tmp_path, steps=4000, rates=OFTEN)
     assert not report.violations
-    assert report.tally.steps == 4000
+    assert report.stats.steps == 4000
     assert set(report.injected) == set(KINDS)
 
 

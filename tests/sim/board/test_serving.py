@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from firmware_protocol.errors import BadInput
-from firmware_protocol.messages import Ask, Request
+from firmware_protocol.messages import Request, RequestKind
 from sim.board.cable import Cable
 from sim.board.faults import BYTE_FAULTS, Faults, parse_rates
 from sim.board.serve import open_outlet
@@ -25,7 +25,7 @@ class Echo:
         return sent
 
 
-FRAMES = b"".join(Request(Ask.HELLO, 1, number).framed() for number in range(20))
+FRAMES = b"".join(Request(RequestKind.HELLO, 1, number).framed() for number in range(20))
 
 
 def echoed(faults):

@@ -9,16 +9,17 @@ from contextlib import contextmanager
 
 import pytest
 
+from controller.budget import Budget
 from controller.cli import run
 from controller.learners.dsg import Dsg
 from controller.learners.shortest_path.learner import ShortestPath
-from controller.loop import Budget, run_trial
+from controller.loop import run_trial
 from drivers.contract import StepLost
 from drivers.link.driver import SerialDriver
 from drivers.link.rig import Rig
 from drivers.link.settings import LinkSettings
-from firmware_protocol.messages import Ask, Result, Verdict
-from sim.chip import toolchain
+from firmware_protocol.building import toolchain
+from firmware_protocol.messages import RequestKind, Result, Verdict
 from tests.chips import ChipLab, perform
 
 
@@ -46,10 +47,10 @@ def test_the_papers_learners_learn_on_the_compiled_sketches(
 ):
     with emulated(task, tmp_path) as driver:
         pupil = learner(driver.description, learner.Settings(), 0)
-        tally = run_trial(driver, pupil, Budget(steps=6000, episodes=episodes))
-    assert sum(tally.terminated) == episodes
-    assert statistics.mean(tally.lengths[-10:]) < late_length
-    assert len((tmp_path / "truth").read_text().splitlines()) == tally.steps
+        stats = run_trial(driver, pupil, Budget(steps=6000, episodes=episodes))
+    assert sum(stats.terminated) == episodes
+    assert statistics.mean(stats.lengths[-10:]) < late_length
+    assert len((tmp_path / "truth").read_text().splitlines()) == stats.steps
 
 
 @pytest.mark.firmware
@@ -92,8 +93,8 @@ def test_the_board_does_not_stand_in_for_a_host_that_has_gone():
     rig = Rig(lab.bench.port, LinkSettings(), lab.operator, lab.bench)
     rig.make_ready()
     for action in (0, 0, 0, 1):
-        rig.command(Ask.ACT, action)
-    long_way_home = rig.next_command(Ask.RESET)
+        rig.command(RequestKind.ACT, action)
+    long_way_home = rig.next_command(RequestKind.RESET)
     lab.board.write(long_way_home.framed())
     for _ in range(30):
         lab.board.advance(0.05)

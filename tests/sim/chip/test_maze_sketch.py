@@ -4,8 +4,8 @@ import pytest
 
 from drivers.link.driver import PLACE_ROBOT
 from drivers.simulator import SimulatorDriver
-from sim.chip.sketch import Sketch
-from sim.maze.layout import DIRECTIONS
+from firmware_protocol.building.sketch import Sketch
+from firmware_protocol.grid import DIRECTIONS
 from tests.benches import wander
 from tests.chips import ChipLab, perform, world
 

@@ -5,7 +5,7 @@ import pytest
 from drivers.contract import StepLost
 from drivers.link.driver import LATCHES, PLACE_ROBOT
 from firmware_protocol.errors import RunFailed
-from firmware_protocol.messages import Ask, Latch, Request
+from firmware_protocol.messages import Latch, Request, RequestKind
 from sim.chip.uno import FLASH_BYTES
 from tests.chips import ChipLab, perform
 
@@ -64,7 +64,7 @@ def test_the_motors_stop_within_10_ms_of_the_pin_and_wait_for_the_operator(trial
 
 def test_a_flood_of_requests_does_not_delay_the_stop(trial):
     trial.when_asked(lambda: trial.plant.press_stop(False))
-    trial.board.after(100, lambda: trial.uno.write(50 * Request(Ask.DESCRIBE, 1).framed()))
+    trial.board.after(100, lambda: trial.uno.write(50 * Request(RequestKind.DESCRIBE, 1).framed()))
     assert trial.lose_a_step(trial.plant.press_stop, after_ms=150) <= 10
 
 

@@ -10,7 +10,7 @@ from controller.cli import run
 from drivers import conformance
 from drivers.link.rig import Rig
 from drivers.link.settings import LinkSettings
-from sim.chip.sketch import EXAMPLES, Sketch
+from firmware_protocol.building.sketch import EXAMPLES, Sketch
 from sim.chip.uno import A0
 from tests.chips import ChipLab, perform, world
 

@@ -6,7 +6,7 @@ import pytest
 from controller.config import load_config
 from firmware_protocol.errors import BadInput
 from sim.maze.files import MAX_FILE_BYTES, draw_maze, parse_maze
-from sim.maze.layout import random_layout
+from sim.maze.generate import random_layout
 
 COLLECTION = Path(__file__).parents[4] / "shared" / "mazes"
 

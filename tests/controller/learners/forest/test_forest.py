@@ -5,10 +5,11 @@ from statistics import fmean
 import numpy as np
 import pytest
 
+from controller.budget import Budget
 from controller.learners.base import Transition
 from controller.learners.forest import Forest, ForestSettings, geometry, replay, trees, values
-from controller.loop import Budget, drive, run_trial, teach
-from controller.steps import Tally
+from controller.loop import drive, run_trial, teach
+from controller.steps import RunStatistics
 from drivers.contract import Driver, Outcome, StepLost
 from drivers.gym import GymDriver
 from drivers.simulator import SimulatorDriver
@@ -49,9 +50,9 @@ def forest(driver, seed=0, **settings):
 
 
 def lengths(driver, learner, episodes, steps=1500, limit=None):
-    tally = run_trial(driver, learner, Budget(steps, episodes, limit))
-    assert tally.episodes == episodes, "it stalled"
-    return list(tally.lengths)
+    stats = run_trial(driver, learner, Budget(steps, episodes, limit))
+    assert stats.episodes == episodes, "it stalled"
+    return list(stats.lengths)
 
 
 @pytest.fixture(scope="module")
@@ -109,8 +110,8 @@ def test_sensors_may_come_in_any_order_sign_and_unit():
 
 def test_it_passes_a_near_pit_for_a_far_goal():
     driver = Rail(lambda x: (-30.0, True) if x < 0.1 else (-1.0, x > 0.9), start=0.18)
-    tally = run_trial(driver, forest(driver), Budget(500, 12))
-    assert list(tally.returns[-3:]) == [-11] * 3
+    stats = run_trial(driver, forest(driver), Budget(500, 12))
+    assert list(stats.returns[-3:]) == [-11] * 3
 
 
 def test_it_dares_to_cross_a_penalty_when_nothing_else_is_left():
@@ -175,8 +176,8 @@ def test_a_replayed_journal_gives_the_same_choices():
             return super().step((action + (self.steps % 11 == 0)) % 4)
 
     driver = Unreliable(GRIPPER, 4)
-    live, tally, journal = forest(driver, seed=7), Tally(), []
-    for step in drive(driver, live, Budget(160, episode_limit=30), tally):
+    live, stats, journal = forest(driver, seed=7), RunStatistics(), []
+    for step in drive(driver, live, Budget(160, episode_limit=30), stats):
         journal.append(step)
         if step.number % 40 == 0:  # None of these may leave a mark.
             live.choose((0.1, 0.9, 0.5), 1)
@@ -196,9 +197,9 @@ def test_performing_ignores_optimism_and_learns_nothing():
     learner = forest(driver, optimism=100)
     run_trial(driver, learner, Budget(300))
     learner.end_episode()
-    tally = Tally()
-    list(drive(driver, learner, Budget(100, 2), tally, learning=False))
-    assert list(tally.lengths) == [13, 13]
+    stats = RunStatistics()
+    list(drive(driver, learner, Budget(100, 2), stats, learning=False))
+    assert list(stats.lengths) == [13, 13]
     assert learner.memory.size == 300
 
 

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import pytest
 
+from controller.budget import Budget
 from controller.config import load_config
 from controller.learners.base import Map, Table
 from controller.learners.mapper import Mapper, MapperSettings
-from controller.loop import Budget, drive, run_trial, teach
-from controller.steps import Tally
+from controller.loop import drive, run_trial, teach
+from controller.steps import RunStatistics
 from drivers.contract import StepLost
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.description import Description, Sensor
+from firmware_protocol.grid import DIRECTIONS
 from sim.maze.files import read_maze_file
-from sim.maze.layout import DIRECTIONS
 from sim.maze.world import MazeSettings
 
 CONTEST_MAZES = Path(__file__).parents[5] / "shared" / "mazes"
@@ -57,9 +58,9 @@ def mapper_for(driver, seed=0, **settings):
 
 
 def train(driver, learner, episodes=15, limit=None):
-    tally = run_trial(driver, learner, Budget(6000, episodes, limit))
-    assert tally.episodes == episodes, "it stalled"
-    return list(tally.lengths)
+    stats = run_trial(driver, learner, Budget(6000, episodes, limit))
+    assert stats.episodes == episodes, "it stalled"
+    return list(stats.lengths)
 
 
 def trained(maze, seed=0, episodes=15, kind=SimulatorDriver):
@@ -177,7 +178,7 @@ def test_a_true_rehearsal_leaves_nothing_to_learn(sensors):
 @pytest.mark.parametrize("cut", [5, 90, 400])
 def test_replaying_the_steps_resumes_exactly(sensors, cut):
     driver = SimulatorDriver(MazeSettings(rooms=4, sensors=sensors, **ROUGH))
-    steps = list(drive(driver, mapper_for(driver), Budget(cut + 200, None, 60), Tally()))
+    steps = list(drive(driver, mapper_for(driver), Budget(cut + 200, None, 60), RunStatistics()))
     resumed = mapper_for(driver)
     for step in steps:
         if step.number > cut:
@@ -195,7 +196,7 @@ def test_it_learns_from_moves_that_it_did_not_choose(sensors):
     driver = SimulatorDriver(maze)
     learner = mapper_for(driver)
     for step in drive(
-        driver, Wandering(driver.description, MapperSettings(), 0), Budget(5000, 4), Tally()
+        driver, Wandering(driver.description, MapperSettings(), 0), Budget(5000, 4), RunStatistics()
     ):
         teach(learner, step)
     assert train(driver, learner, 3)[-1] == maze.optimum()
@@ -205,9 +206,9 @@ def test_it_learns_from_moves_that_it_did_not_choose(sensors):
 def test_performing_takes_the_known_route_and_learns_nothing(sensors):
     maze = MazeSettings(rooms=6, maze_seed=3, sensors=sensors)
     driver, learner, _ = trained(maze, episodes=1)
-    learned, tally = learner.explain(), Tally()
-    list(drive(driver, learner, Budget(1000, 3), tally, learning=False))
-    assert list(tally.lengths) == [len(learned[0].route) - 1] * 3
+    learned, stats = learner.explain(), RunStatistics()
+    list(drive(driver, learner, Budget(1000, 3), stats, learning=False))
+    assert list(stats.lengths) == [len(learned[0].route) - 1] * 3
     assert learner.explain() == learned
 
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import firmware_protocol
+from firmware_protocol.building import toolchain
+from firmware_protocol.building.cache import cached
 from firmware_protocol.errors import BadInput
+from firmware_protocol.files import read_limited
 from firmware_protocol.pages import MAX_TEXT_BYTES
-from sim.chip import toolchain
-from sim.chip.cache import cached
-from sim.chip.uno import A0
-from sim.files import read_limited
 
 LIBRARY = Path(firmware_protocol.__file__).with_name("arduino") / "Tolman"
+A0 = 14  # Arduino numbers the analog pins on from the digital ones.
 EXAMPLES = ("minimal", "gripper", "maze")
 ID_HEADER = Path("libraries/Tolman/src/TolmanId.h")
 

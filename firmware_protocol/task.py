@@ -1,0 +1,67 @@
+"""What a task wants: to reach a goal, to avoid an ending, or to earn for ever.
+
+A robot only pays rewards and reports endings, so the rest is read from those. Learners and figures
+both ask here, and so never disagree about whether an ending was a success.
+"""
+
+import math
+from collections.abc import Sequence
+from enum import StrEnum
+
+# A final reward stands out once it is beyond the running rewards by this share of their spread.
+_MARGIN = 0.05
+
+
+class TaskKind(StrEnum):
+    GOAL = "goal"
+    AVOID = "avoid"
+    EARN = "earn"
+
+
+class RunningRewards:
+    """A summary of the rewards of the steps that did not end the task."""
+
+    def __init__(self) -> None:
+        self.count = self.positive = self.negative = 0
+        self.low, self.high = math.inf, -math.inf
+
+    def add(self, reward: float) -> None:
+        self.count += 1
+        if reward > 0:
+            self.positive += 1
+        elif reward < 0:
+            self.negative += 1
+        if reward < self.low:
+            self.low = reward
+        if reward > self.high:
+            self.high = reward
+
+    @property
+    def steps_pay(self) -> bool:
+        return self._prevail(self.positive, self.negative)
+
+    @property
+    def steps_cost(self) -> bool:
+        return self._prevail(self.negative, self.positive)
+
+    def is_success(self, final_reward: float) -> bool:
+        """Whether an ending beats carrying on: it is a prize, or it stops a cost for each step."""
+        margin = _MARGIN * (self.high - self.low)
+        if self.steps_cost:
+            return final_reward >= self.low - margin
+        return final_reward > (self.high + margin if self.steps_pay else 0)
+
+    def task_kind(self, failures: Sequence[float], successes: int) -> TaskKind:
+        """The kind that a run has shown so far. `failures` are the final rewards of those."""
+        if successes:
+            return TaskKind.GOAL
+        if failures:
+            # A pit that costs nothing, on a floor that pays nothing, only bars the way to a goal.
+            return TaskKind.AVOID if self.steps_pay or min(failures) < 0 else TaskKind.GOAL
+        if self.low < self.high:
+            return TaskKind.EARN
+        return TaskKind.AVOID if self.steps_pay else TaskKind.GOAL
+
+    def _prevail(self, these: int, opposites: int) -> bool:
+        """Most rewards have this sign, and by more than noise around zero would give."""
+        return 2 * these > self.count and these > 2 * opposites
