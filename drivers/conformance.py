@@ -49,9 +49,13 @@ def performs_each_action(rig: Rig) -> None:
     for action, name in enumerate(rig.robot.actions):
         rig.make_ready()
         before = rig.channel.hello().moves
-        rig.require_sound(rig.command(RequestKind.ACT, action))
-        moves = (rig.channel.hello().moves - before) % WRAP
+        result = rig.command(RequestKind.ACT, action)
+        rig.require_sound(result)
+        after = rig.channel.hello()
+        moves = (after.moves - before) % WRAP
         require(moves == 1, f"it counted {moves} moves for one {name!r}")
+        expected = State.READY if result.verdict == Verdict.DONE else State.DISARMED
+        require(after.state == expected, f"it was {after.state.name} after {result.verdict.name}")
 
 
 def replays_a_repeat(rig: Rig) -> None:

@@ -80,7 +80,7 @@ class Device:
         return sent
 
     def finish(self, verdict: Verdict, reward: float = 0.0, readings: Readings = ()) -> bytes:
-        """The move is over: DONE, ENDED, FAILED or NEEDS_OPERATOR. Ignored if it was halted."""
+        """End the move: a MEASURED verdict, FAILED or NEEDS_OPERATOR. Ignored after a halt."""
         if self.state != State.MOVING:
             return b""
         if verdict not in MEASURED:

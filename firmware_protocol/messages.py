@@ -1,5 +1,6 @@
 """The payloads of frames, laid out as in docs/protocol.md. All numbers are little-endian."""
 
+import math
 import struct
 from enum import IntEnum
 from typing import NamedTuple, Self
@@ -20,6 +21,7 @@ NO_TOKEN = 0
 _REQUEST = struct.Struct("<BIII")
 _REPLY_HEADER = struct.Struct("<BII")
 _STATUS = struct.Struct("<BIIIBB??")
+_LARGEST_F32 = 3.4028234663852886e38
 
 
 class Malformed(ValueError):
@@ -74,9 +76,15 @@ class Verdict(IntEnum):
     REFUSED = 4  # It did not run.
     HALTED = 5  # It was cut short by a latch, or by the host's silence.
     CLEARED = 6
+    TRUNCATED = 7  # Done, and the episode is cut off without ending the task, as by a time limit.
 
 
-MEASURED = (Verdict.DONE, Verdict.ENDED)
+MEASURED = (Verdict.DONE, Verdict.ENDED, Verdict.TRUNCATED)
+
+
+def within_f32(value: float) -> float:
+    """A number too large for the wire becomes infinite, as it would in C."""
+    return math.copysign(math.inf, value) if abs(value) > _LARGEST_F32 else value
 
 
 class Request(NamedTuple):
@@ -149,7 +157,9 @@ class Result(NamedTuple):
 
     def pack(self) -> bytes:
         numbers = (self.reward, *self.readings) if self.verdict in MEASURED else ()
-        return struct.pack(f"<BB{len(numbers)}f", self.verdict, self.latch, *numbers)
+        return struct.pack(
+            f"<BB{len(numbers)}f", self.verdict, self.latch, *map(within_f32, numbers)
+        )
 
     @classmethod
     def unpack(cls, body: bytes) -> Self:

@@ -1,12 +1,13 @@
 """A robot's description on the wire: a page for the robot, then one for each sensor and action."""
 
+import math
 import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
 from firmware_protocol.description import Description, Sensor
 from firmware_protocol.errors import BadInput
-from firmware_protocol.messages import Malformed
+from firmware_protocol.messages import Malformed, within_f32
 
 MAX_LINK_SENSORS = 32
 MAX_LINK_ACTIONS = 255
@@ -39,7 +40,7 @@ def write_pages(nameplate: Nameplate) -> list[bytes]:
     return [
         _ROBOT.pack(*counts, flags, *times) + _pack_texts(robot.name, robot.id),
         *(
-            _SENSOR.pack(sensor.discrete, sensor.low, sensor.high)
+            _SENSOR.pack(sensor.discrete, within_f32(sensor.low), within_f32(sensor.high))
             + _pack_texts(sensor.name, sensor.unit)
             for sensor in robot.sensors
         ),
@@ -87,8 +88,8 @@ def _excess(nameplate: Nameplate) -> str | None:
             return f"the longest action and reset must take 1 to {MAX_MOVE_MS:,} ms"
     texts = [robot.name, robot.id, *robot.actions]
     for sensor in robot.sensors:
-        if not sensor.bounded:
-            return f"sensor {sensor.name!r} needs a finite range"
+        if within_f32(sensor.low) == math.inf or within_f32(sensor.high) == -math.inf:
+            return f"the range of sensor {sensor.name!r} holds no single-precision number"
         texts += [sensor.name, sensor.unit]
     for text in texts:
         if len(text.encode()) > MAX_TEXT_BYTES:

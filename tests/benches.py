@@ -1,5 +1,6 @@
 """Virtual robots for the link's tests: on a simulated clock, or on a real pty or socket."""
 
+import math
 import random
 import threading
 from collections import Counter
@@ -8,6 +9,7 @@ from contextlib import closing, contextmanager
 from drivers.contract import Attendant
 from drivers.link.driver import SerialDriver
 from drivers.link.settings import LinkSettings
+from firmware_protocol.description import Description, Sensor
 from sim.board.cable import Cable
 from sim.board.faults import Faults
 from sim.board.serve import open_outlet, serve
@@ -16,6 +18,27 @@ from sim.gripper import GripperSettings
 from tests.usb_bench import Bench
 
 GRIPPER = GripperSettings()
+
+
+class TimedWorld:
+    """Its one sensor counts the episode's steps, which are cut off at a limit."""
+
+    def __init__(self, limit=2, low=-math.inf, high=math.inf):
+        self.limit, self.sensor = limit, Sensor("steps", "continuous", low, high)
+
+    def describe(self):
+        return Description("timed", (self.sensor,), ("wait", "rest"), longest_action_ms=1000)
+
+    def build(self, seed):
+        return self
+
+    def reset(self):
+        self.steps = 0
+        return (0.0,)
+
+    def step(self, action):
+        self.steps += 1
+        return (self.steps,), 0.5, False, self.steps == self.limit
 
 
 class Operator(Attendant):

@@ -113,7 +113,8 @@ class SerialDriver(Driver):
             raise StepLost(f"The step was lost: {setback}.") from None
         self._budget.earn()
         self._ready = result.verdict == Verdict.DONE
-        return Outcome(result.readings, result.reward, result.verdict == Verdict.ENDED)
+        ended, truncated = result.verdict == Verdict.ENDED, result.verdict == Verdict.TRUNCATED
+        return Outcome(result.readings, result.reward, ended, truncated)
 
     def close(self) -> None:
         self._closed, self._ready = True, False
@@ -132,7 +133,7 @@ class SerialDriver(Driver):
         if result.verdict == Verdict.NEEDS_OPERATOR:
             self.attendant.ask(PLACE_ROBOT)
             result = self._command(RequestKind.RESET, True, longest_ms)
-        if result.verdict == Verdict.ENDED:
+        if result.verdict in (Verdict.ENDED, Verdict.TRUNCATED):
             raise self._setback(Fault("jam", "the task was already over after its reset"))
         self._check(result._replace(reward=0.0))
         return result.readings

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
-from firmware_protocol.description import Readings
+from firmware_protocol.description import Description, Readings
 from firmware_protocol.device import Device
 from firmware_protocol.messages import State, Verdict
 from firmware_protocol.pages import Nameplate
 from sim.board.faults import Faults
-from sim.world import WorldSettings
 
 LONGEST_RESET_MS = 5_000
 
@@ -21,12 +21,29 @@ TICK_SECONDS = 0.005
 Report = tuple[Verdict, float, Readings]
 
 
+class SimulatedWorld(Protocol):
+    def reset(self) -> Readings: ...
+
+    def step(
+        self, action: int
+    ) -> tuple[Readings, float, bool] | tuple[Readings, float, bool, bool]:
+        """The readings, the reward, `terminated` and, if it has a time limit, `truncated`."""
+
+
+class WorldSource(Protocol):
+    """A world's settings, or anything else that can describe and build a simulated robot."""
+
+    def describe(self) -> Description: ...
+
+    def build(self, seed: int) -> SimulatedWorld: ...
+
+
 class VirtualBoard:
     """A `Board`. It tells `on_performed` the name of each action that reaches the world."""
 
     def __init__(
         self,
-        settings: WorldSettings,
+        settings: WorldSource,
         seed: int = 0,
         on_performed: Callable[[str], None] = lambda action: None,
         faults: Faults | None = None,
@@ -73,11 +90,12 @@ class VirtualBoard:
         if self.faults.strikes("jam"):
             self._end_move((Verdict.FAILED, 0.0, ()))
             return
-        readings, reward, ended = self.world.step(action)
+        readings, reward, terminated, *truncated = self.world.step(action)
         self.on_performed(robot.actions[action])
         self._stop_tapped = self.faults.strikes("estop")
         seconds = SLOW_SHARE * robot.longest_action_ms / 1000 if self.faults.strikes("slow") else 0
-        verdict = Verdict.ENDED if ended else Verdict.DONE
+        unended = Verdict.TRUNCATED if any(truncated) else Verdict.DONE
+        verdict = Verdict.ENDED if terminated else unended
         self._end_move((verdict, reward, self._sense(readings)), seconds)
 
     def start_reset(self, placed: bool) -> None:
@@ -97,7 +115,8 @@ class VirtualBoard:
             return (math.nan, *readings[1:])
         if self.faults.strikes("range"):
             sensor = self.nameplate.robot.sensors[-1]
-            return (*readings[:-1], 2 * abs(sensor.high) + 1)
+            # Infinite for an open range, which no finite reading is outside.
+            return (*readings[:-1], 2 * (abs(sensor.low) + abs(sensor.high)) + 1)
         return readings
 
     def _tick(self) -> bytes:

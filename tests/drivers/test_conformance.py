@@ -11,7 +11,7 @@ from firmware_protocol.device import Device
 from firmware_protocol.errors import RunFailed
 from firmware_protocol.messages import Latch, State
 from sim.board.virtual import VirtualBoard
-from tests.benches import Lab
+from tests.benches import Lab, TimedWorld
 
 
 def grades(lab):
@@ -89,6 +89,10 @@ def test_a_sound_board_passes_within_the_stated_steps(rates):
     assert set(grades(lab).values()) == {"ok"}
     assert len(lab.performed) <= most_actions(lab.board.nameplate.robot)
     assert (lab.board.device.latch, lab.operator.requests) == (Latch.NONE, [])
+
+
+def test_a_board_whose_every_step_is_truncated_passes():
+    assert set(grades(Lab(TimedWorld(limit=1), slow=1)).values()) == {"ok"}
 
 
 def test_silence_cannot_be_tested_on_quick_moves():

@@ -92,6 +92,13 @@ class BothEnds(RuleBasedStateMachine):
             self.end_move()
             self.host_hears(0, damaged=False)
 
+    @rule()
+    def lose_a_result(self):
+        for _ in range(2):
+            self.wait(0.11, pressed=False)
+            self.board_hears(0, damaged=False)
+            self.end_move()
+
     @invariant()
     def no_action_runs_twice(self):
         assert len(set(self.performed)) == len(self.performed), "an action ran twice"

@@ -100,7 +100,7 @@ class Conversation:
         self.record(["receive", self.now, len(data), *data], self.device.receive(data, self.now))
 
     def finish(self):
-        verdict = Verdict(self.random.choice([0, 0, 0, 0, 1, 2, 3]))
+        verdict = Verdict(self.random.choice([0, 0, 0, 0, 0, 1, 2, 3, 7]))
         reward = self.any_float()
         readings = tuple(self.any_float() for _ in self.device.nameplate.robot.sensors)
         sent = self.device.finish(verdict, reward, readings)

@@ -7,7 +7,7 @@ import pytest
 
 from firmware_protocol.description import Description, Sensor
 from firmware_protocol.errors import BadInput
-from firmware_protocol.messages import Malformed, Result, Status
+from firmware_protocol.messages import Malformed, Result, Status, Verdict
 from firmware_protocol.pages import Nameplate, read_pages, write_pages
 
 SENSORS = (Sensor("angle", "continuous", -0.5, 90.0, "°"), Sensor("wall", "discrete", 0, 1))
@@ -19,12 +19,24 @@ def test_a_nameplate_survives_the_wire():
     assert read_pages(write_pages(nameplate).__getitem__) == nameplate
 
 
+@pytest.mark.parametrize("limit", [math.inf, 1e300])
+def test_an_open_or_vast_range_arrives_open(limit):
+    robot = replace(ARM, sensors=(Sensor("speed", "continuous", -limit, limit),))
+    [sensor] = read_pages(write_pages(Nameplate(robot, 1000)).__getitem__).robot.sensors
+    assert (sensor.low, sensor.high) == (-math.inf, math.inf)
+
+
+def test_a_vast_reading_arrives_infinite():
+    result = Result.unpack(Result(Verdict.DONE, reward=-1e300, readings=(1e300,)).pack())
+    assert (result.reward, result.readings) == (-math.inf, (math.inf,))
+
+
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
         ({"name": "é" * 17}, "longer than 32 bytes"),
         ({"sensors": tuple(Sensor(f"s{i}", "discrete", 0, 1) for i in range(33))}, "32 sensors"),
-        ({"sensors": (Sensor("open", "continuous", 0, math.inf),)}, "finite range"),
+        ({"sensors": (Sensor("far", "continuous", 1e50, 1e60),)}, "no single-precision"),
         ({"longest_action_ms": 0}, "must take 1 to"),
     ],
 )

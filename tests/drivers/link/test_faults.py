@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from controller.config import PRESETS, load_config
-from drivers.contract import StepLost
+from drivers.contract import Outcome, StepLost
 from drivers.link.driver import PLACE_ROBOT, STAND_CLEAR
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.device import Device
@@ -15,7 +15,7 @@ from firmware_protocol.messages import Latch, Request, RequestKind, Result, Stat
 from sim.board.cable import BOOTLOADER_SECONDS, Moment
 from sim.board.faults import BYTE_FAULTS
 from sim.gripper import LEFT, OPEN
-from tests.benches import GRIPPER, Lab, wander
+from tests.benches import GRIPPER, Lab, TimedWorld, wander
 
 
 def lose_step(lab, driver, fault):
@@ -62,6 +62,25 @@ def test_a_clean_or_slow_run_counts_no_fault_and_a_noisy_one_does():
         wander(lab.driver(), 50)
     assert not clean.operator.faults
     assert set(noisy.operator.faults) == {"retry", "noise"}
+
+
+def test_a_robots_time_limit_truncates_the_episode():
+    lab = Lab(TimedWorld())
+    driver = lab.homed_driver()
+    assert [driver.step(0), driver.step(0)] == [
+        Outcome((1,), 0.5, terminated=False),
+        Outcome((2,), 0.5, terminated=False, truncated=True),
+    ]
+    with pytest.raises(RunFailed, match="reset first"):
+        driver.step(0)
+    assert (driver.reset(), lab.operator.faults) == ((0,), {})
+
+
+@pytest.mark.parametrize("limits", [(-1000, 2), (0, math.inf), (-math.inf, 2), (-3e38, 3e38)])
+def test_the_range_fault_is_outside_any_range(limits):
+    driver = Lab(TimedWorld(2, *limits), range=1).homed_driver()
+    with pytest.raises(StepLost, match="sensor 'steps'"):
+        driver.step(0)
 
 
 def test_a_debug_print_goes_to_the_log():

@@ -54,10 +54,11 @@ class TolmanLink {
   // Milliseconds since the move began.
   uint32_t elapsed() const;
 
-  // The four ways to end a move: it ran; it ran and the task is over; it went wrong, as in a jam;
-  // the robot cannot go on without a person.
+  // The ways to end a move: it ran; it ran and the task is over; it ran and the episode is cut off,
+  // as by a time limit; it went wrong, as in a jam; the robot cannot go on without a person.
   void done(float reward = 0) { tolman_finish(&device, TOLMAN_DONE, reward); }
   void ended(float reward) { tolman_finish(&device, TOLMAN_ENDED, reward); }
+  void truncated(float reward = 0) { tolman_finish(&device, TOLMAN_TRUNCATED, reward); }
   void failed() { tolman_finish(&device, TOLMAN_FAILED, 0); }
   void needsOperator() { tolman_finish(&device, TOLMAN_NEEDS_OPERATOR, 0); }
 

@@ -10,7 +10,7 @@ enum { NO_LATCH, EMERGENCY, OVERRUN };
 enum { REFUSED = TOLMAN_NEEDS_OPERATOR + 1, HALTED, CLEARED };
 
 static bool is_measured(uint8_t verdict) {
-  return verdict == TOLMAN_DONE || verdict == TOLMAN_ENDED;
+  return verdict == TOLMAN_DONE || verdict == TOLMAN_ENDED || verdict == TOLMAN_TRUNCATED;
 }
 
 static bool is_connected(const TolmanDevice *device, const TolmanRequest *request) {

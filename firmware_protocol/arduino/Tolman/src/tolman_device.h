@@ -14,12 +14,12 @@ enum { TOLMAN_CONTINUOUS, TOLMAN_DISCRETE };
 enum { TOLMAN_SENSES_STATE = 1, TOLMAN_MOVES_ON_GRID = 2, TOLMAN_RESETS_ITSELF = 4 };
 
 /* The verdicts with which a robot may end a move. */
-enum { TOLMAN_DONE, TOLMAN_ENDED, TOLMAN_FAILED, TOLMAN_NEEDS_OPERATOR };
+enum { TOLMAN_DONE, TOLMAN_ENDED, TOLMAN_FAILED, TOLMAN_NEEDS_OPERATOR, TOLMAN_TRUNCATED = 7 };
 
 typedef struct {
   const char *name;
   uint8_t kind; /* TOLMAN_CONTINUOUS, or TOLMAN_DISCRETE for whole numbers. */
-  float low, high;
+  float low, high; /* A continuous range may be open: -INFINITY, INFINITY. */
   const char *unit;
 } TolmanSensor;
 
@@ -67,7 +67,8 @@ void tolman_receive(TolmanDevice *device, uint8_t byte, uint32_t now_ms);
 
 bool tolman_is_moving(const TolmanDevice *device);
 
-/* The move is over. After DONE and ENDED the sensors are read. Ignored if the move was halted. */
+/* The move is over. After DONE, ENDED and TRUNCATED the sensors are read.
+ * Ignored if the move was halted. */
 void tolman_finish(TolmanDevice *device, uint8_t verdict, float reward);
 
 #ifdef __cplusplus
