@@ -1,7 +1,7 @@
 """What a robot says about itself: all that a learner may know before its first step."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -67,12 +67,15 @@ class Description:
     senses_state: bool = True
     moves_on_grid: bool = False
     resets_itself: bool = True
+    # The numbers that each action stands for, such as a torque for each motor. Empty if unknown.
+    action_values: tuple[tuple[float, ...], ...] = ()
 
     def __post_init__(self) -> None:
         _check_text("the robot's name", self.name)
         _check_text("the robot's id", self.id)
         _check_names("sensor", [sensor.name for sensor in self.sensors], MAX_SENSORS)
         _check_names("action", self.actions, MAX_ACTIONS)
+        object.__setattr__(self, "action_values", _value_table(self.action_values, self.actions))
 
     @property
     def label(self) -> str:
@@ -117,6 +120,19 @@ def _sensor_list(robot: Description) -> str:
         f"{sensor.name} ({sensor.low:.0f} to {sensor.high:.0f})" if sensor.discrete else sensor.name
         for sensor in robot.sensors
     )
+
+
+def _value_table(
+    values: Iterable[Iterable[float]], actions: Sequence[str]
+) -> tuple[tuple[float, ...], ...]:
+    table = tuple(tuple(map(float, row)) for row in values)
+    alike = all(row and len(row) == len(table[0]) and math.isfinite(sum(row)) for row in table)
+    if table and not (alike and len(table) == len(actions)):
+        raise BadInput(
+            f"action_values needs a row for each of the {len(actions)} actions, "
+            "each with the same count of finite numbers."
+        )
+    return table
 
 
 def _check_text(what: str, text: str) -> None:

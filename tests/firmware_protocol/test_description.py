@@ -49,3 +49,14 @@ def test_builds_of_one_robot_may_differ_in_travel_but_not_in_wiring():
 
 def test_control_characters_are_spelt_out():
     assert printable("é\x1b[2J\r\n") == "é\\x1b[2J\\r\n"
+
+
+def test_action_values_are_tuples_however_they_were_given():
+    assert ROBOT.action_values == ()
+    assert replace(ROBOT, action_values=[[1], [-1]]).action_values == ((1.0,), (-1.0,))
+
+
+@pytest.mark.parametrize("values", [[[1]], [[1], [1, 2]], [[], []], [[1], [float("nan")]]])
+def test_action_values_need_a_like_row_for_each_action(values):
+    with pytest.raises(BadInput, match="a row for each"):
+        replace(ROBOT, action_values=values)
