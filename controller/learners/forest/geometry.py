@@ -1,9 +1,9 @@
 """Distances among scaled readings. Points are stored [sensor, point], so that loops vectorise."""
 
 import numpy as np
-from numba import njit
 
 from controller.learners.forest.arrays import Floats, Indices, Singles
+from controller.learners.jit import jit
 
 # Squared distances under this count as the same place.
 SAME_PLACE = 1e-8
@@ -11,7 +11,7 @@ SAME_PLACE = 1e-8
 NUMBER_BITS = 0xFFF  # So `nearest` searches at most 4,096 points.
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _measure(cloud: Singles, points: Singles, point: int, squares: Singles) -> None:
     """Squared distances from one point to each of the cloud."""
     for other in range(len(squares)):
@@ -23,7 +23,7 @@ def _measure(cloud: Singles, points: Singles, point: int, squares: Singles) -> N
             squares[other] += gap * gap
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _least_after(squares: Singles, previous: int) -> int:
     """The next tag in order. A tag is a squared distance with a point's number in its low bits.
 
@@ -37,7 +37,7 @@ def _least_after(squares: Singles, previous: int) -> int:
     return int(np.uint32(least + floor))
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def nearest(cloud: Singles, points: Singles, count: int) -> tuple[Indices, Floats]:
     """For each point, the `count` nearest of the cloud and their squared distances, in order.
 
@@ -60,7 +60,7 @@ def nearest(cloud: Singles, points: Singles, count: int) -> tuple[Indices, Float
     return found, gaps
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def spread_out(
     cloud: Singles, weights: Singles, taken: int, count: int, least: float
 ) -> tuple[Indices, float]:
@@ -87,7 +87,7 @@ def spread_out(
     return picked[taken:], np.sqrt(widest)
 
 
-@njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@jit(error_model="numpy", fastmath={"reassoc", "contract"})
 def crowding(cloud: Singles, points: Singles, width: float) -> Floats:
     """How many of the cloud are near each point. Far ones count a little, to rank remote places."""
     counts = np.zeros(points.shape[1])

@@ -6,10 +6,10 @@ A step is replayed whole, so what moved together still moves together.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from controller.learners.forest.arrays import Floats
 from controller.learners.forest.trees import Tree
+from controller.learners.jit import jit
 
 REWARD, ENDED = -2, -1  # The outputs after the next readings.
 
@@ -37,7 +37,7 @@ class Moves(NamedTuple):
     gap: Floats  # The squared distance from the origin to the step that was replayed.
 
 
-@njit(cache=True)
+@jit()
 def replay(trees: tuple[Tree, ...], origins: Floats, luck: Floats, rules: Rules) -> Moves:
     """One move for each uniform number in `luck`. The trees take turns at the draws."""
     count, actions, draws = luck.shape
@@ -48,7 +48,7 @@ def replay(trees: tuple[Tree, ...], origins: Floats, luck: Floats, rules: Rules)
     return moves
 
 
-@njit(cache=True)
+@jit()
 def _replay_draw(
     tree: Tree, origins: Floats, luck: Floats, draw: int, rules: Rules, moves: Moves
 ) -> None:
@@ -74,7 +74,7 @@ def _replay_draw(
                     break
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _gap(here: Floats, readings: Floats, row: int, scale: Floats) -> float:
     square = 0.0
     for s in range(len(here)):
@@ -82,7 +82,7 @@ def _gap(here: Floats, readings: Floats, row: int, scale: Floats) -> float:
     return square
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _find_leaf(tree: Tree, here: Floats, action: int) -> int:
     node = 0
     while tree.first_child[node]:
@@ -96,7 +96,7 @@ def _find_leaf(tree: Tree, here: Floats, action: int) -> int:
     return node
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _pick_row(
     tree: Tree, leaf: int, here: Floats, scale: Floats, chance: float
 ) -> tuple[int, float, float]:
@@ -112,7 +112,7 @@ def _pick_row(
     return nearest, least, chance
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _carry_over(
     tree: Tree, leaf: int, row: int, here: Floats, rules: Rules, outcome: Floats
 ) -> None:

@@ -14,9 +14,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from controller.learners.forest.arrays import Floats, Indices
+from controller.learners.jit import jit
 
 ABSOLUTE, RELATIVE, LINEAR = range(3)
 FORMS = 3
@@ -107,17 +107,18 @@ def grow(lessons: Lessons, axes: Floats, rng: np.random.Generator) -> Tree:
         start=np.zeros(room, np.int64),
         stop=np.full(room, steps),
         slopes=np.empty((room, outputs, sensors)),
-        limits=np.empty((room, sensors, 2)),
+        limits=np.zeros((room, sensors, 2)),
         readings=lessons.readings,
         outcomes=lessons.outcomes,
     )
-    _grow(tree, bench, lessons, rng)
+    nodes = _grow(tree, bench, lessons, rng)
     rows = bench.orders[-1]
-    return tree._replace(readings=lessons.readings[rows], outcomes=lessons.outcomes[rows])
+    by_node = (column[:nodes].copy() for column in tree[1:-2])
+    return Tree._make([axes, *by_node, lessons.readings[rows], lessons.outcomes[rows]])
 
 
-@njit(cache=True, error_model="numpy")
-def _grow(tree: Tree, bench: Bench, lessons: Lessons, rng: np.random.Generator) -> None:
+@jit(error_model="numpy")
+def _grow(tree: Tree, bench: Bench, lessons: Lessons, rng: np.random.Generator) -> int:
     node, nodes = 0, 1
     while node < nodes:
         parent = bench.parent[node]
@@ -136,9 +137,10 @@ def _grow(tree: Tree, bench: Bench, lessons: Lessons, rng: np.random.Generator) 
         else:
             nodes += _split(tree, bench, lessons, node, nodes)
         node += 1
+    return nodes
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _choose_test(
     tree: Tree,
     bench: Bench,
@@ -169,7 +171,7 @@ def _choose_test(
         tree.start[node] += _outdated(rows, bench.residuals, total, price + PRICE_OF_FORGETTING)
 
 
-@njit(cache=True)
+@jit()
 def _split(tree: Tree, bench: Bench, lessons: Lessons, node: int, first_child: int) -> int:
     """Deal a node's steps out to new children, keeping every order sorted. Give their number."""
     test, start, stop = tree.test[node], tree.start[node], tree.stop[node]
@@ -197,7 +199,7 @@ def _split(tree: Tree, bench: Bench, lessons: Lessons, node: int, first_child: i
     return children
 
 
-@njit(cache=True)
+@jit()
 def _finish_leaf(tree: Tree, bench: Bench, lessons: Lessons, leaf: int) -> None:
     """Write the plain forms as slopes, and limit them to changes like those seen."""
     outputs, sensors = tree.slopes[leaf].shape
@@ -214,7 +216,7 @@ def _finish_leaf(tree: Tree, bench: Bench, lessons: Lessons, leaf: int) -> None:
         tree.limits[leaf, s, 0], tree.limits[leaf, s, 1] = least, greatest
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _best_cut(
     rows: Indices, values: Floats, residuals: Floats, total: Floats, rng: np.random.Generator
 ) -> tuple[float, float]:
@@ -238,7 +240,7 @@ def _best_cut(
     return best, threshold
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _outdated(rows: Indices, residuals: Floats, total: Floats, price: float) -> int:
     """How many of a leaf's oldest steps to ignore, because the newer ones behave differently."""
     older, newer = np.zeros(total.shape), np.empty(total.shape)
@@ -251,7 +253,7 @@ def _outdated(rows: Indices, residuals: Floats, total: Floats, price: float) -> 
     return outdated
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _cost_by_action(rows: Indices, residuals: Floats, lessons: Lessons) -> float:
     cost = 0.0
     for action in range(lessons.action_count):
@@ -264,7 +266,7 @@ def _cost_by_action(rows: Indices, residuals: Floats, lessons: Lessons) -> float
     return cost
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@jit(error_model="numpy", inline="always")
 def _cost_of_cut(part: Floats, size: int, total: Floats, count: int, rest: Floats) -> float:
     for power in range(2):
         for column in range(total.shape[1]):
@@ -272,7 +274,7 @@ def _cost_of_cut(part: Floats, size: int, total: Floats, count: int, rest: Float
     return _cost(part, size) + _cost(rest, count - size)
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _cost(moments: Floats, count: int) -> float:
     volume = 1.0
     for output in range(moments.shape[1] // FORMS):
@@ -280,7 +282,7 @@ def _cost(moments: Floats, count: int) -> float:
     return count / 2 * math.log(volume)
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _freedom(moments: Floats, count: int, distrust: Floats) -> float:
     """Roughly how many outputs still vary, and so could be fitted by chance."""
     freedom = 0.0
@@ -290,7 +292,7 @@ def _freedom(moments: Floats, count: int, distrust: Floats) -> float:
     return freedom
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _choose_forms(moments: Floats, count: int, inherited: Indices, forms: Indices) -> None:
     """Each output keeps its parent's form unless another is clearly better."""
     for output in range(len(forms)):
@@ -302,7 +304,7 @@ def _choose_forms(moments: Floats, count: int, inherited: Indices, forms: Indice
                 least, forms[output] = cost, form
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@jit(error_model="numpy", inline="always")
 def _least_variance(moments: Floats, output: int, count: int) -> float:
     least = math.inf
     for form in range(FORMS):
@@ -310,13 +312,13 @@ def _least_variance(moments: Floats, output: int, count: int) -> float:
     return least
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@jit(error_model="numpy", inline="always")
 def _variance(moments: Floats, column: int, count: int) -> float:
     share = 1 / count
     return max(float(moments[1, column] * share - (moments[0, column] * share) ** 2), 0.0)
 
 
-@njit(cache=True)
+@jit()
 def _moments(residuals: Floats, rows: Indices) -> Floats:
     """Each column's sum, and its sum of squares."""
     moments = np.zeros((2, residuals.shape[1]))
@@ -325,7 +327,7 @@ def _moments(residuals: Floats, rows: Indices) -> Floats:
     return moments
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _add(moments: Floats, residuals: Floats, row: int) -> None:
     for column in range(residuals.shape[1]):
         residual = residuals[row, column]
@@ -333,7 +335,7 @@ def _add(moments: Floats, residuals: Floats, row: int) -> None:
         moments[1, column] += residual * residual
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _fill_residuals(lessons: Lessons, rows: Indices, slopes: Floats, residuals: Floats) -> None:
     """What each form leaves unexplained, measured from the first step to keep precision."""
     outputs, sensors = slopes.shape
@@ -352,7 +354,7 @@ def _fill_residuals(lessons: Lessons, rows: Indices, slopes: Floats, residuals: 
             residuals[row, FORMS * o + LINEAR] = (outcome - fitted) * unit * handicap
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _fit_slopes(lessons: Lessons, rows: Indices, slopes: Floats, node: int, parent: int) -> None:
     """Ridge regression of the change on the readings. Too few steps keep their parent's fit."""
     outputs, sensors = slopes[node].shape
@@ -365,7 +367,7 @@ def _fit_slopes(lessons: Lessons, rows: Indices, slopes: Floats, node: int, pare
             slopes[node, o, s] = slopes[parent, o, s] if inherits else fitted
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _normal_equations(lessons: Lessons, rows: Indices) -> Floats:
     """Covariances of the readings with [readings, changes]. Endings are jumps, so are left out."""
     readings, outcomes = lessons.readings, lessons.outcomes
@@ -392,7 +394,7 @@ def _normal_equations(lessons: Lessons, rows: Indices) -> Floats:
     return system
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _eliminate(system: Floats) -> None:
     """Gauss-Jordan, in place. Numba's own solver would need SciPy."""
     for pivot in range(len(system)):

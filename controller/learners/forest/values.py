@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from controller.learners.forest.arrays import Floats, Indices, Singles
+from controller.learners.jit import jit
 
 TOUCHING = 1e-9  # Added to a squared distance before dividing by it.
 FAINTEST_LINK = 1e-6
@@ -41,7 +41,7 @@ class Values(NamedTuple):
     merit: Floats  # [place, action]: both together.
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def connect(links: Links, places: Indices, carry: Floats, near: Indices, gaps: Floats) -> None:
     """Share each move's `carry` among the places `near` its landing, the nearest taking most.
 
@@ -71,13 +71,13 @@ def connect(links: Links, places: Indices, carry: Floats, near: Indices, gaps: F
                 links.weight[place, action, link], shares[target] = shares[target], 0
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _closeness(gap: float, rim: float) -> float:
     """Shepard's weight. It fades out towards the rim, so values change smoothly between places."""
     return (1 / math.sqrt(gap + TOUCHING) - 1 / math.sqrt(rim)) ** 2
 
 
-@njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@jit(error_model="numpy", fastmath={"reassoc", "contract"})
 def sweep(
     links: Links, bonus: Bonus, order: Indices, values: Values, sweeps: int, tolerance: float
 ) -> None:
