@@ -13,6 +13,7 @@ from controller.experiments.plan import Entry, parse_sweeps, plan
 from controller.experiments.results import Result
 from controller.experiments.trials import run_trials
 from controller.learners.base import Learner
+from controller.learners.catalogue import learner_name
 from controller.runs.audience import Run
 from controller.runs.session import explained
 from controller.steps import RunStatistics
@@ -45,10 +46,7 @@ def compare(
     `settings` and `sweep` map dotted config keys to a value and to a list of values, or spell them
     as the command line does. With no `executor`, the trials run in this process.
     """
-    names = [
-        f"{each.__module__}:{each.__qualname__}" if isinstance(each, type) else each
-        for each in ([learners] if isinstance(learners, str) else learners)
-    ]
+    names = list(map(learner_name, [learners] if isinstance(learners, str | type) else learners))
     overrides = override_list(settings) if isinstance(settings, Mapping) else list(settings)
     overrides += override_list({"episodes": episodes, "max_steps": max_steps})
     if isinstance(sweep, Mapping):

@@ -1,6 +1,8 @@
 """Learners by name, and the choice of one for a robot."""
 
+import itertools
 import pkgutil
+from contextlib import suppress
 from dataclasses import dataclass
 
 from controller.config.document import keys_of, suggest
@@ -22,6 +24,10 @@ BUILT_IN = {
     "model": "controller.learners.model:Model",
 }
 
+# Classes that cannot be imported, such as those defined in a function, last only for this process.
+_LOCAL_MARK = "<locals>"
+_local_classes: dict[str, type[Learner]] = {}
+
 
 @dataclass(frozen=True)
 class LearnerSpec:
@@ -39,6 +45,19 @@ class LearnerSpec:
     def as_choice(self) -> LearnerChoice:
         """With every default spelt out, so that a later release's defaults change no old run."""
         return LearnerChoice(name=self.name, **self.settings.model_dump(mode="json", by_alias=True))
+
+
+def learner_name(learner: str | type[Learner]) -> str:
+    """The name under which a config and a journal know a learner."""
+    if not isinstance(learner, type):
+        return learner
+    module, path = learner.__module__, learner.__qualname__
+    with suppress(ImportError, AttributeError, ValueError):
+        if pkgutil.resolve_name(f"{module}:{path}") is learner:
+            return f"{module}:{path}"
+    stem = f"{module}:{path}" if _LOCAL_MARK in path else f"{module}:{_LOCAL_MARK}.{path}"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if _local_classes.setdefault(name, learner) is learner)
 
 
 def choose_learner(config: Config, description: Description) -> LearnerSpec:
@@ -87,14 +106,7 @@ def learner_class(name: str, config: Config) -> type[Learner]:
         choices = [*BUILT_IN, "auto", "module:Class"]
         problem = f"there is no learner {name!r}. {suggest(name, choices)}"
         raise config.document.error(("learner", "name"), problem)
-    search_working_folder()
-    try:
-        found = pkgutil.resolve_name(name)
-    except Exception as error:
-        raise BadInput(
-            f"Cannot load the learner {name}: {type(error).__name__}: {error}. "
-            "Its module must be in this folder or on PYTHONPATH."
-        ) from error
+    found = _local_class(name) if _LOCAL_MARK in name else _imported(name)
     if not (isinstance(found, type) and issubclass(found, Learner)):
         raise BadInput(f"{name} must be a subclass of controller.Learner.")
     if missing := sorted(found.__abstractmethods__):
@@ -102,3 +114,24 @@ def learner_class(name: str, config: Config) -> type[Learner]:
     if not isinstance(found.version, int):
         raise BadInput(f"The version of {name} must be a whole number, not {found.version!r}.")
     return found
+
+
+def _local_class(name: str) -> object:
+    if name not in _local_classes:
+        raise BadInput(
+            f"The learner {name} cannot be imported, so only the process that defined it has it. "
+            "Define it at the top level of a module. To go on from a run that used it, "
+            "call train(learner=TheClass, from_run=RUN)."
+        )
+    return _local_classes[name]
+
+
+def _imported(name: str) -> object:
+    search_working_folder()
+    try:
+        return pkgutil.resolve_name(name)
+    except Exception as error:
+        raise BadInput(
+            f"Cannot load the learner {name}: {type(error).__name__}: {error}. "
+            "Its module must be in this folder or on PYTHONPATH."
+        ) from error

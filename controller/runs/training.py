@@ -10,7 +10,7 @@ from controller.config import load_config, override_list
 from controller.journal import Header, Journal, JournalWriter
 from controller.journal.folder import check_vacant, new_run
 from controller.learners.base import Learner
-from controller.learners.catalogue import choose_learner
+from controller.learners.catalogue import choose_learner, learner_name
 from controller.robots import Expected, open_robot
 from controller.runs.audience import Audience, Run, preparing_learner
 from controller.runs.rehearsal import experience, rehearse
@@ -42,8 +42,7 @@ def train(
     audience = audience or Audience()
     port = None if port is None else str(port)
     folder = None if out is None else Path(out)
-    if isinstance(learner, type):
-        learner = f"{learner.__module__}:{learner.__qualname__}"
+    learner = None if learner is None else learner_name(learner)
     options = {"learner.name": learner, "episodes": episodes, "max_steps": max_steps, "seed": seed}
     overrides = override_list(settings) if isinstance(settings, Mapping) else list(settings)
 

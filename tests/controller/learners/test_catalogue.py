@@ -1,9 +1,10 @@
 import pytest
 
+from controller import Journal, Learner, compare, resume, train
 from controller.config import load_config
 from controller.learners.catalogue import choose_learner
 from controller.robots import describe_task
-from tests.commands import export, tolman
+from tests.commands import export, start, tolman
 
 OWN_LEARNER = """
 from controller import Learner
@@ -66,3 +67,31 @@ def test_an_impossible_action_is_blamed_on_its_learner(here, action):
     failed = tolman("train", "chain", "--set", f"learner={module}:Forward")
     assert failed.status == 1
     assert f"Forward chose {action} at step 2" in failed.err
+
+
+def always(action):
+    class Always(Learner):
+        def choose(self, readings, step):
+            return action
+
+        def observe(self, transition):
+            pass
+
+    return Always
+
+
+def test_a_local_class_trains_and_resumes_in_its_own_process(here):
+    for action in (1, 2):
+        train("chain", learner=always(action), max_steps=3, out=f"run{action}")
+    for action in (1, 2):
+        resume(f"run{action}", max_steps=6)
+        with Journal(f"run{action}") as journal:
+            assert [step.action for step in journal.steps()] == [action] * 6
+    with start("resume", "run1", "--max-steps", 9) as process:
+        _, complaint = process.communicate()
+    assert process.returncode == 2
+    assert "train(learner=TheClass, from_run=RUN)" in complaint
+
+
+def test_local_classes_of_one_name_are_compared_apart():
+    assert len(compare("chain", [always(0), always(1)], seeds=1, max_steps=5)) == 2
