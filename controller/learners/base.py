@@ -89,6 +89,22 @@ class Learner(ABC):
         """What was learned, for the report."""
         return []
 
+    def state_classes(self) -> Sequence[type]:
+        """Define this to have snapshots: the classes, named tuples and enums in the state.
+
+        Numbers, strings, the built-in containers, and NumPy's arrays and generators need no
+        mention. A restored set may iterate in another order, so no choice may depend on that.
+        """
+        return ()
+
+    def save_state(self) -> dict[str, Any]:
+        """What a snapshot holds. It must not change the learner."""
+        return vars(self)
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        """Make a new learner the same as the one that saved this."""
+        vars(self).update(state)
+
 
 def needs_discrete_sensors(robot: Description) -> str | None:
     """The objection of any learner that tells states apart by equality."""

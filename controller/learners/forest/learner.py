@@ -1,6 +1,7 @@
 """Learn a model of the robot from every step, and plan in it before the next."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import Field
@@ -9,9 +10,11 @@ from controller.learners.base import Learner, Map, Table, Transition
 from controller.learners.forest import tables
 from controller.learners.forest.appetite import Appetite
 from controller.learners.forest.arrays import Floats
-from controller.learners.forest.memory import Memory, as_array
+from controller.learners.forest.memory import Memory, Ruler, as_array
 from controller.learners.forest.model import TREES, Model
 from controller.learners.forest.planner import MOST_VISITS, Mood, Planner
+from controller.learners.forest.trees import Tree
+from controller.learners.forest.values import Links, Values
 from firmware_protocol.description import Description, Readings, Sensor
 from firmware_protocol.settings import Settings
 
@@ -101,6 +104,9 @@ class Forest(Learner):
             return []
         start, rng = as_array(self._start), self._stream(PERFORMING)
         return [tables.effects(self.model), tables.plan(self._plan_without_bonus(), start, rng)]
+
+    def state_classes(self) -> Sequence[type]:
+        return Appetite, Links, Memory, Model, Mood, Planner, Ruler, Tree, Values
 
     def _remember(self, transition: Transition) -> bool:
         """Teach the model a step, and say whether that was a surprise."""

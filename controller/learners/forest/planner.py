@@ -65,8 +65,8 @@ class Planner:
             reward=np.zeros(pairs),
             stay=np.zeros(pairs),
             used=np.zeros(pairs, np.int64),
-            target=np.empty(links, np.uint16),
-            weight=np.empty(links, np.float32),
+            target=np.zeros(links, np.uint16),
+            weight=np.zeros(links, np.float32),
         )
         self._values = Values(np.zeros(pairs[0]), np.zeros(pairs[0]), np.zeros(pairs))
         self._tries = np.zeros(pairs)

@@ -1,17 +1,22 @@
 """The mapper as a learner: it turns readings into sights, and directions into actions."""
 
 from collections import deque
+from collections.abc import Sequence
 
 from controller.learners.base import Learner, Map, Table, Transition
 from controller.learners.mapper.atlas import Atlas
-from controller.learners.mapper.chart import Chart, Ground, Sight
-from controller.learners.mapper.grid import DIRECTIONS
+from controller.learners.mapper.chart import Chart, Ground, Sight, Trail
+from controller.learners.mapper.faults import Faults, Odds
+from controller.learners.mapper.grid import DIRECTIONS, Box
 from controller.learners.mapper.journey import Journey
+from controller.learners.mapper.mending import Redrawing, Retracing
 from controller.learners.mapper.pictures import draw_map, tabulate_wiring
 from controller.learners.mapper.pilot import Pilot
+from controller.learners.mapper.routes import Belief, Flood
 from controller.learners.mapper.senses import Senses, what_is_missing
+from controller.learners.mapper.tracker import Guess, Tracker
 from controller.learners.mapper.wiring import WiringGuess
-from firmware_protocol.description import Description, Readings
+from firmware_protocol.description import Description, Readings, Sensor
 from firmware_protocol.rng import CounterRng
 from firmware_protocol.settings import Settings
 
@@ -90,6 +95,13 @@ class Mapper(Learner):
             chart = Chart([self.journey.trail()])
         maps = [draw_map(chart, self.senses.extent)] if chart.cells else []
         return [*maps, tabulate_wiring(self.wiring.best, self.senses, self.robot.actions)]
+
+    def state_classes(self) -> Sequence[type]:
+        return (
+            *(Atlas, Belief, Box, Chart, CounterRng, Faults, Flood, Ground, Guess, Journey, Odds),
+            *(Pilot, Redrawing, Retracing, Senses, Sensor, Sight, Tracker, Trail, Transition),
+            WiringGuess,
+        )
 
     def _act(self, journey: Journey, step: int, curious: bool) -> int:
         options = self.pilot.directions(journey, curious)

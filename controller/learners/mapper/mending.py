@@ -22,7 +22,7 @@ _MAZE_WEIGHT = 2.0  # Counting the maze twice keeps slips from being drawn as ne
 _GOAL_COST = 6.0
 
 
-class _Retracing:
+class Retracing:
     """Follows an episode backwards from the goal, which needs no knowledge of its start."""
 
     def __init__(self, trail: Trail, chart: Chart, faults: Faults) -> None:
@@ -49,7 +49,7 @@ class _Retracing:
 
 def retraced(trail: Trail, chart: Chart, faults: Faults) -> Trail:
     """A trail that reached the goal, laid on the chart as well as one decision's time allows."""
-    retracing = _Retracing(trail, chart, faults)
+    retracing = Retracing(trail, chart, faults)
     retracing.work(_MOST_WORK_AT_ONCE)
     return retracing.result()
 
@@ -64,7 +64,7 @@ class Redrawing:
         self.order = sorted(range(len(trails)), key=lengths.__getitem__)
         self.chart = Chart()
         self.drawn: list[Trail] = []
-        self.retracing: _Retracing | None = None
+        self.retracing: Retracing | None = None
 
     @property
     def finished(self) -> bool:
@@ -74,7 +74,7 @@ class Redrawing:
         if self.finished:
             return
         trail = self.trails[self.order[len(self.drawn)]]
-        self.retracing = self.retracing or _Retracing(trail, self.chart, self.faults)
+        self.retracing = self.retracing or Retracing(trail, self.chart, self.faults)
         self.retracing.work(_WORK_PER_STEP)
         if not self.retracing.left:
             self._draw(self.retracing.result())

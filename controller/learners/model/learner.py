@@ -1,5 +1,7 @@
 """Two plans from one model: what the task is worth, and what is worth finding out."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import Field
 
@@ -59,6 +61,9 @@ class Model(Learner):
     def end_episode(self) -> None:
         if self.counts.states:
             self.plan()
+
+    def state_classes(self) -> Sequence[type]:
+        return CounterRng, Counts, Planner, Shift
 
     def number(self, readings: Readings) -> int:
         known = len(self.counts.states)
