@@ -1,1 +1,6 @@
 """What a robot and its host say to each other, with no I/O and no clock."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from .contract import Attendant as Attendant
+from .contract import Driver as Driver
+from .contract import MoveFailed as MoveFailed
+from .contract import Outcome as Outcome
+from .contract import StepLost as StepLost
+from .env import RobotEnv as RobotEnv
+from .gym import GymDriver as GymDriver
+from .link.driver import SerialDriver as SerialDriver
+from .link.settings import LinkSettings as LinkSettings
+from .simulator import SimulatorDriver as SimulatorDriver

@@ -1,0 +1,2 @@
+from .world import World as World
+from .world import WorldSettings as WorldSettings
