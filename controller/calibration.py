@@ -9,15 +9,11 @@ import numpy as np
 from pydantic import ValidationError
 
 from controller.config.loading import YAML_SUFFIXES
-from controller.config.schema import WORLDS
 from controller.journal import Journal
 from firmware_protocol.description import Description
 from firmware_protocol.errors import BadInput
-from sim.fitting.evidence import Fidelity, Fit, Steps
-from sim.fitting.gripper import GripperFitter
-from sim.fitting.maze import MazeFitter
-from sim.gripper import GripperSettings
-from sim.maze.world import MazeSettings
+from sim.catalogue import WORLDS, fitter_class, settings_class
+from sim.fitting import Fidelity, Fit, Fitter, Steps
 
 FEWEST_STEPS = 25
 HELD_OUT = 0.2
@@ -61,14 +57,16 @@ class Calibration:
         lines = [_FIRST_LINE, *(f"# {line}" for line in self.verdict()), "world:"]
         for key, value in self.fit.settings.items():
             text = (
-                f"|\n{textwrap.indent(value, ' ' * 4)}" if key == "layout" else str(value).lower()
+                f"|\n{textwrap.indent(value, ' ' * 4)}"
+                if "\n" in str(value)
+                else str(value).lower()
             )
             lines.append(f"  {key}: {text}")
         return "\n".join([*lines, ""])
 
 
 def calibrate(run: str | Path, out: str | Path | None = None) -> Calibration:
-    """Fit the gripper or a maze to a run's steps, and write the result to `out` as a task."""
+    """Fit a world to a run's steps, and write the result to `out` as a task."""
     with Journal(run) as journal:
         fitter = _fitter(journal.header.robot, journal.header.config.world)
         steps = _known_steps(journal)
@@ -79,7 +77,7 @@ def calibrate(run: str | Path, out: str | Path | None = None) -> Calibration:
         fit,
         steps=len(steps),
         held_out=len(steps) - split,
-        before=fitter.fidelity(dict(fitter.guess), steps, split) if fitter.guess else None,
+        before=fitter.fidelity(fitter.prior, steps, split) if fitter.prior else None,
         after=fitter.fidelity(trial.settings, steps, split),
         error_meaning=fitter.error_meaning,
     )
@@ -88,16 +86,14 @@ def calibrate(run: str | Path, out: str | Path | None = None) -> Calibration:
     return calibration
 
 
-def _fitter(robot: Description, task: object) -> GripperFitter | MazeFitter:
-    if GripperFitter.suits(robot):
-        return GripperFitter(
-            robot, task if isinstance(task, GripperSettings) else GripperSettings()
-        )
-    if MazeFitter.suits(robot):
-        return MazeFitter(robot, task if isinstance(task, MazeSettings) else None)
+def _fitter(robot: Description, task: object) -> Fitter:
+    fitters = {kind: fitter for kind in WORLDS if (fitter := fitter_class(kind))}
+    for fitter in fitters.values():
+        if fitter.suits(robot):
+            return fitter(robot, task)
     raise BadInput(
         f"There is no world to fit to {robot.label}. Calibration needs a robot with the sensors "
-        "and actions of the gripper or of a maze, under the same names."
+        f"and actions of one of these, under the same names: {', '.join(fitters)}."
     )
 
 
@@ -113,17 +109,13 @@ def _known_steps(journal: Journal) -> Steps:
 
 
 def _require_a_task(fit: Fit, run: str | Path) -> None:
-    if "G" not in fit.settings.get("layout", "G"):
-        raise BadInput(
-            f"The robot never reached the goal in {run}, so its place is unknown. {_ADVICE}"
-        )
+    flaw = fit.flaw
     try:
-        WORLDS[fit.settings["kind"]].model_validate(fit.settings)
+        settings_class(fit.settings["kind"]).model_validate(fit.settings)
     except ValidationError as invalid:
-        cause = invalid.errors()[0]["msg"].removeprefix("Value error, ")
-        raise BadInput(
-            f"The steps of {run} fit no task that can be done: {cause}. {_ADVICE}"
-        ) from None
+        flaw = flaw or invalid.errors()[0]["msg"].removeprefix("Value error, ")
+    if flaw:
+        raise BadInput(f"The steps of {run} fit no task that can be done: {flaw}. {_ADVICE}")
 
 
 def _write(path: Path, text: str) -> None:

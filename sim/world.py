@@ -6,9 +6,11 @@ attributes are numbers, flat lists of numbers, or objects of the same sort.
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Protocol
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from firmware_protocol.description import Description, Readings
 from firmware_protocol.settings import Settings
@@ -16,6 +18,9 @@ from firmware_protocol.task import TaskKind
 
 # Lab robots take about this long over a step, which is what simulated ones declare.
 SECONDS_PER_STEP = 1.0
+
+# For a setting that is one of a few words.
+ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 class World(Protocol):
@@ -27,7 +32,19 @@ class World(Protocol):
 
 
 class WorldSettings(Settings):
+    """The keys under `world:`. `kind` is the world's name in `sim.catalogue`."""
+
+    kind: str
+
     task_kind: ClassVar[TaskKind] = TaskKind.GOAL
+
+    # Keys of which a config gives only one, so that `--set` of one drops the others.
+    alternative_keys: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def read_file(cls, path: Path) -> dict[str, Any]:
+        """The settings that a key `file` stands for, if `alternative_keys` has it."""
+        raise NotImplementedError
 
     @abstractmethod
     def describe(self) -> Description: ...
@@ -35,9 +52,9 @@ class WorldSettings(Settings):
     @abstractmethod
     def build(self, seed: int) -> World: ...
 
-    @abstractmethod
-    def optimum(self) -> float:
-        """The least mean episode length that any policy achieves."""
+    def optimum(self) -> float | None:
+        """The least mean episode length that any policy achieves, in a task with a goal."""
+        return None
 
     def allows(self, start: Readings, steps: Sequence[tuple[int, Readings]]) -> bool:
         """Whether a robot's successful episode, as actions and readings, could happen here."""

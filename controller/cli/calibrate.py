@@ -13,12 +13,12 @@ def calibrate(run: Path, /, *, out: Path) -> None:
     Parameters
     ----------
     run
-        A run on a gripper or a maze robot. 500 steps of the learner 'random' are usually enough.
+        A run on the robot. 500 steps of the learner 'random' are usually enough.
     out
         The task file to write, such as my-robot.yaml.
     """
     result = calibration.calibrate(run, out)
     for key, value in result.fit.settings.items():
-        say(value if key == "layout" else f"{key}: {str(value).lower()}")
+        say(value if "\n" in str(value) else f"{key}: {str(value).lower()}")
     say("\n".join(["", *result.verdict(), ""]))
     say(f"Wrote {out}. To rehearse in it: tolman train {shlex.quote(str(out))}")

@@ -10,7 +10,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from controller.cli.batch import Workers, progress_bar
-from controller.cli.options import Episodes, MaxSteps, Overrides
+from controller.cli.options import TASK, Episodes, MaxSteps, Overrides
 from controller.cli.terminal import say, warn
 from controller.experiments import comparison
 from controller.experiments.results import Result
@@ -21,7 +21,7 @@ from firmware_protocol.errors import BadInput
 
 
 def compare(
-    task: str,
+    task: Annotated[str, TASK],
     /,
     *,
     learners: str = "",
@@ -40,8 +40,6 @@ def compare(
 
     Parameters
     ----------
-    task
-        gripper, chain, h-maze, m-maze, a YAML file, a maze file or gym:ID.
     learners
         Names with commas between, such as dsg,q,auto. By default, the task's own.
     seeds

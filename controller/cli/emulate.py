@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from controller.cli.options import Overrides
+from controller.cli.options import TASK, Overrides
 from controller.cli.terminal import say
 from controller.config import load_config
 from firmware_protocol.errors import BadInput, RunFailed
@@ -20,7 +20,7 @@ from sim.world import WorldSettings
 
 
 def emulate(
-    task: str,
+    task: Annotated[str, TASK],
     /,
     *,
     link: str,
@@ -34,8 +34,6 @@ def emulate(
 
     Parameters
     ----------
-    task
-        gripper, chain, h-maze, m-maze, a YAML file or a maze file.
     link
         A path to appear as the port once it is ready, or socket://127.0.0.1:PORT.
     seed
@@ -51,7 +49,7 @@ def emulate(
     """
     config = load_config(task, overrides).updated(seed=seed)
     if not isinstance(config.world, WorldSettings):
-        raise BadInput(f"Only a gripper, a chain or a maze can be emulated, and {task} is none.")
+        raise BadInput(f"{task} has no world that can be emulated.")
     faults = Faults(parse_rates(fault), config.seed)
     if firmware and (unfit := [kind for kind in faults.rates if kind in MECHANISM_FAULTS]):
         raise BadInput(

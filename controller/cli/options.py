@@ -4,6 +4,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from controller.presets import PRESETS
+
+TASK = Parameter(help=f"{', '.join(PRESETS)}, a YAML file, a maze file or gym:ID.")
 Port = Annotated[
     str | None,
     Parameter(help="The robot's serial port, such as /dev/ttyACM0, COM3 or socket://HOST:PORT."),

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from controller.cli.options import Episodes, MaxSteps, Overrides, Port, Yes
+from controller.cli.options import TASK, Episodes, MaxSteps, Overrides, Port, Yes
 from controller.cli.progress import audience_for_terminal
 from controller.cli.summary import summarise
 from controller.runs import training
 
 
 def train(
-    task: str | None = None,
+    task: Annotated[str | None, Parameter(help=f"{TASK.help} Optional with a port.")] = None,
     /,
     *,
     learner: str | None = None,
@@ -29,8 +29,6 @@ def train(
 
     Parameters
     ----------
-    task
-        gripper, chain, h-maze, m-maze, a YAML file, a maze file or gym:ID. Optional with a port.
     learner
         auto (the default), forest, mapper, model, dsg, shortest-path, q, random or module:Class.
     seed

@@ -7,16 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from controller.config.document import Document, suggest
+from controller.config.document import Document, Key, suggest
 from controller.config.objective import ObjectiveSettings
 from controller.config.robot import RobotSettings
-from controller.config.schema import WORLDS, Config, LearnerChoice
+from controller.config.schema import KINDS, Config, LearnerChoice, world_class
+from controller.presets import PRESETS
 from drivers.link.settings import LinkSettings
 from firmware_protocol.errors import BadInput
 from firmware_protocol.settings import Settings
-from sim.maze.files import read_maze_file
-
-PRESETS = {path.stem: path for path in sorted(Path(__file__).parents[2].glob("configs/*.yaml"))}
+from sim.catalogue import WORLD_OF_FILES, WORLDS, settings_class
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -26,7 +25,6 @@ _SECTIONS: dict[str, type[Settings]] = {
     "learner": LearnerChoice,
     "link": LinkSettings,
 }
-_MAZE_SOURCES = ("layout", "file", "rooms")
 
 
 def load_config(task: str | Path | None, overrides: Sequence[str] = ()) -> Config:
@@ -34,17 +32,15 @@ def load_config(task: str | Path | None, overrides: Sequence[str] = ()) -> Confi
     document = _read_task(task)
     if isinstance(learner := document.values.get("learner"), str):
         document.values["learner"] = {"name": learner}
-    for assignment in overrides:
-        match document.override(re.sub(r"^learner=", "learner.name=", assignment)):
-            case ("world", source) if source in _MAZE_SOURCES:
-                for other in set(_MAZE_SOURCES) - {source}:
-                    document.values["world"].pop(other, None)
+    overridden = [
+        document.override(re.sub(r"^learner=", "learner.name=", each)) for each in overrides
+    ]
 
     values = document.values | {
         name: document.validate(model, document.values.get(name), (name,))
         for name, model in _SECTIONS.items()
     }
-    config = document.validate(Config, values | {"world": _world(document)})
+    config = document.validate(Config, values | {"world": _world(document, overridden)})
     config._document = document
     return config
 
@@ -80,7 +76,7 @@ def _read_task(task: str | Path | None) -> Document:
             f"The task {name!r} is no preset, file or gym:ID. {suggest(path.name, PRESETS)}"
         )
     if path.suffix.lower() not in YAML_SUFFIXES:
-        return Document(name, {"world": {"kind": "maze", "layout": read_maze_file(path)}})
+        return Document(name, {"world": {"kind": WORLD_OF_FILES, "file": str(path)}})
     document = Document.read(path)
     document.source = name
     world = document.values.get("world")
@@ -89,21 +85,24 @@ def _read_task(task: str | Path | None) -> Document:
     return document
 
 
-def _world(document: Document) -> Settings | None:
+def _world(document: Document, overridden: Sequence[Key]) -> Settings | None:
     values = document.values.get("world")
     if values is None:
         return None
     if not isinstance(values, dict) or values.get("kind") is None:
-        raise document.error(("world",), f"needs a key 'kind': one of {', '.join(WORLDS)}")
+        raise document.error(("world",), f"needs a key 'kind': one of {', '.join(KINDS)}")
     kind = str(values["kind"]).lower()
-    if kind not in WORLDS:
-        raise document.error(("world", "kind"), f"there is no such world. {suggest(kind, WORLDS)}")
+    if kind not in KINDS:
+        raise document.error(("world", "kind"), f"there is no such world. {suggest(kind, KINDS)}")
     values = values | {"kind": kind}
-    if kind == "maze" and (file := values.pop("file", None)) is not None:
-        if values.get("layout") is not None:
-            raise document.error(("world", "file"), "give a file or a layout, not both")
-        # The maze goes into the config, so that a run still opens when the file has gone.
-        values["layout"] = read_maze_file(_expand(str(file)))
-    if isinstance(values.get("sensors"), str):
-        values["sensors"] = values["sensors"].lower()
-    return document.validate(WORLDS[kind], values, ("world",))
+    alternatives = settings_class(kind).alternative_keys if kind in WORLDS else ()
+    if chosen := [key[1] for key in overridden if key in {("world", a) for a in alternatives}]:
+        dropped = set(alternatives) - {chosen[-1]}
+        values = {key: value for key, value in values.items() if key not in dropped}
+    if "file" in alternatives and (file := values.pop("file", None)) is not None:
+        # The content goes into the config, so that a run still opens when the file has gone.
+        for key, value in settings_class(kind).read_file(_expand(str(file))).items():
+            if values.get(key) is not None:
+                raise document.error(("world", "file"), f"give a file or a {key}, not both")
+            values[key] = value
+    return document.validate(world_class(kind), values, ("world",))

@@ -1,6 +1,15 @@
 """Every setting of a run."""
 
-from pydantic import ConfigDict, Field, PrivateAttr, field_validator
+from typing import Annotated, Any
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    PrivateAttr,
+    field_validator,
+)
 
 from controller.budget import Budget, budget_for
 from controller.config.document import Document
@@ -11,17 +20,30 @@ from controller.config.scalars import Count
 from drivers.link.settings import LinkSettings
 from firmware_protocol.settings import Settings
 from firmware_protocol.task import TaskKind
-from sim.chain import ChainSettings
-from sim.gripper import GripperSettings
-from sim.maze.world import MazeSettings
+from sim.catalogue import WORLDS, settings_class
 from sim.world import WorldSettings
 
-WORLDS: dict[str, type[Settings]] = {
-    "gripper": GripperSettings,
-    "chain": ChainSettings,
-    "maze": MazeSettings,
-    "gym": GymSettings,
-}
+KINDS = (*WORLDS, "gym")
+
+
+def world_class(kind: str) -> type[WorldSettings | GymSettings]:
+    return GymSettings if kind == "gym" else settings_class(kind)
+
+
+def _as_world(values: Any) -> WorldSettings | GymSettings | None:
+    """What a union of every world's settings would do, but importing only the one that is named."""
+    if values is None or isinstance(values, WorldSettings | GymSettings):
+        return values
+    if not isinstance(values, dict) or values.get("kind") not in KINDS:
+        raise ValueError(f"its kind must be one of {', '.join(KINDS)}")
+    return world_class(values["kind"]).model_validate(values)
+
+
+AnyWorld = Annotated[
+    WorldSettings | GymSettings | None,
+    PlainValidator(_as_world),
+    PlainSerializer(lambda world: world),
+]
 
 
 class LearnerChoice(Settings):
@@ -38,9 +60,7 @@ class LearnerChoice(Settings):
 
 
 class Config(Settings):
-    world: GripperSettings | ChainSettings | MazeSettings | GymSettings | None = Field(
-        None, discriminator="kind"
-    )
+    world: AnyWorld = None
     robot: RobotSettings = RobotSettings()
     objective: ObjectiveSettings = ObjectiveSettings()
     learner: LearnerChoice = LearnerChoice()

@@ -14,12 +14,10 @@ from controller.robots import open_simulator
 from controller.runs.session import explained
 from controller.steps import RunStatistics
 from drivers.simulator import SimulatorDriver
-from sim.chain import Chain
-from sim.gripper import Gripper
-from sim.maze.world import LocatedMaze, Maze
+from sim.catalogue import is_built_in
 
-# These very classes. A subclass may use any Python that it likes, so it runs as it is.
-_COMPILABLE = {Chain, Gripper, Maze, LocatedMaze, Dsg, Q, Uniform}
+# Built-in worlds compile, and so do these. A subclass of either may use any Python, so it does not.
+_COMPILABLE_LEARNERS = {Dsg, Q, Uniform}
 
 # A job that would take longer than this in plain Python is worth a compiler's second or two.
 _PLAIN_SECONDS = 3.0
@@ -31,11 +29,11 @@ _compiled_pairs: set[tuple[type, type]] = set()
 def run_trials(config: Config, seeds: Sequence[int], trials_in_job: int) -> list[RunStatistics]:
     """Each seed's trial, exactly as `train` would run it."""
     with explained():
-        patience = _PLAIN_SECONDS / trials_in_job
-        return [_run(config.model_copy(update={"seed": seed}), patience) for seed in seeds]
+        plain_seconds = _PLAIN_SECONDS / trials_in_job
+        return [_run(config.model_copy(update={"seed": seed}), plain_seconds) for seed in seeds]
 
 
-def _run(config: Config, patience: float) -> RunStatistics:
+def _run(config: Config, plain_seconds: float) -> RunStatistics:
     """Run plain, but start again compiled once a trial overruns its share of the plain time."""
     budget = config.budget(physical=False)
     with open_simulator(config) as driver:
@@ -48,11 +46,12 @@ def _run(config: Config, patience: float) -> RunStatistics:
             return run_compiled(world, spec.build(config.seed), budget)
 
         stats, learner = RunStatistics(), spec.build(config.seed)
-        deadline = time.thread_time() + (patience if _COMPILABLE.issuperset(pair) else math.inf)
+        compilable = world and is_built_in(config.world) and spec.kind in _COMPILABLE_LEARNERS
+        deadline = time.thread_time() + (plain_seconds if compilable else math.inf)
         for step in drive(driver, learner, budget, stats):
             if step.number % _STEPS_BETWEEN_CLOCKS == 0 and time.thread_time() > deadline:
                 break
         else:
             return stats
     _compiled_pairs.add(pair)
-    return _run(config, patience)
+    return _run(config, plain_seconds)

@@ -1,25 +1,27 @@
 """What a run's learner knows."""
 
+from typing import Any
+
 from controller.budget import Budget
 from controller.journal import Journal
 from controller.learners.base import Learner, Map, Table
 from controller.learners.catalogue import BUILT_IN
 from controller.loop import drive
 from controller.report.markup import Markup, cut, figure, note, table
-from controller.report.mazes import maze_picture, percept_labels
 from controller.report.policy import policy_maps, policy_table
-from controller.report.story import Story, cell_of
+from controller.report.story import Story
 from controller.runs.recall import recall
 from controller.runs.session import explained
 from controller.steps import RunStatistics
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.errors import TolmanError
-from sim.maze.world import Maze, MazeSettings
+from sim.drawing.grid import grid_picture
+from sim.drawing.pictures import RoutePictures
 
 _MOST_EXPLANATIONS = 8
 
-# A performance in a maze is given this many steps, or a few times the optimum if that is more.
-_PATIENCE, _SLACK = 200, 3
+# A route is followed for this many steps, or a few times the optimum if that is more.
+_ROUTE_STEPS, _ROUTE_OPTIMA = 200, 3
 
 
 def what_was_learned(story: Story, journal: Journal) -> list[Markup]:
@@ -44,13 +46,13 @@ def what_was_learned(story: Story, journal: Journal) -> list[Markup]:
 def _render(explanation: Table | Map) -> Markup:
     if isinstance(explanation, Table):
         return table(*explanation)
-    return figure(explanation.title, maze_picture(explanation.layout, explanation.route))
+    return figure(explanation.title, grid_picture(explanation.layout, explanation.route))
 
 
 def _behaviour(story: Story, learner: Learner, explains_itself: bool) -> list[Markup]:
-    robot = story.run.robot
-    if isinstance(story.world, MazeSettings):
-        return [_route(story.world, learner, story.run.config.seed)]
+    robot, config = story.run.robot, story.run.config
+    if isinstance(story.pictures, RoutePictures) and not config.objective.given:
+        return [_route(story.pictures, learner, config.seed)]
     if not story.recent or not robot.senses_state:
         return []
     if robot.discrete or len(robot.sensors) == 1:
@@ -58,19 +60,13 @@ def _behaviour(story: Story, learner: Learner, explains_itself: bool) -> list[Ma
     return [policy_maps(story, learner)]
 
 
-def _route(world: MazeSettings, learner: Learner, seed: int) -> Markup:
-    driver, stats = SimulatorDriver(world, seed), RunStatistics()
-    maze = driver.world
-    assert isinstance(maze, Maze)
+def _route(pictures: RoutePictures[Any], learner: Learner, seed: int) -> Markup:
+    driver, stats = SimulatorDriver(pictures.settings, seed), RunStatistics()
     stats.readings = driver.reset()
-    budget = Budget(max(_PATIENCE, round(_SLACK * world.optimum())), episodes=1)
-    route = [cell_of(maze)]
-    route += [cell_of(maze) for _ in drive(driver, learner, budget, stats, learning=False)]
+    limit = max(_ROUTE_STEPS, round(_ROUTE_OPTIMA * (pictures.settings.optimum() or 0)))
+    steps = drive(driver, learner, Budget(limit, episodes=1), stats, learning=False)
+    poses = [pictures.pose(driver.world), *(pictures.pose(driver.world) for _ in steps)]
+    scene = pictures.route([pose for pose in poses if pose])
     result = "reaches the goal in" if stats.episodes else "has not reached the goal after"
-    remark = f"Performing in the simulator, it {result} {stats.steps:,} steps."
-    labels = percept_labels(world.maze) if world.sensors == "walls" else []
-    if labels:
-        remark += (
-            " Each cell shows all that it senses there: walls to the north, east, south, west."
-        )
-    return figure("The route it takes now", maze_picture(world.maze, route, *labels), note(remark))
+    remark = f"Performing in the simulator, it {result} {stats.steps:,} steps. {scene.remark}"
+    return figure("The route it takes now", scene.svg, note(remark.strip()))

@@ -1,39 +1,26 @@
-"""HTML and SVG in which every plain string is text, whoever wrote it."""
+"""The elements that the page is built from. Every plain string in them is text."""
 
-import base64
-import html
 import itertools
 from collections.abc import Iterable, Sequence
 
-from firmware_protocol.errors import printable
+from sim.drawing.markup import Markup, data_address, svg, tag
+
+__all__ = [
+    "MOST_ROWS",
+    "Markup",
+    "cut",
+    "data_address",
+    "facts",
+    "figure",
+    "note",
+    "svg",
+    "table",
+    "tag",
+]
 
 MOST_ROWS = 200
 _MOST_COLUMNS = 12
 _LONGEST_TEXT = 300
-
-
-class Markup(str):
-    """What this module built, and so needs no more escaping."""
-
-
-def tag(name: str, /, *children: str, **attributes: object) -> Markup:
-    """An element. Write `class_` for class, and `stroke_width` for stroke-width."""
-    spelt = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{_escape(_spell(value))}"'
-        for key, value in attributes.items()
-    )
-    if name in ("img", "input", "meta"):
-        return Markup(f"<{name}{spelt}>")
-    inside = "".join(each if isinstance(each, Markup) else _escape(each) for each in children)
-    return Markup(f"<{name}{spelt}>{inside}</{name}>")
-
-
-def svg(width: float, height: float, label: str, *shapes: str) -> Markup:
-    return tag("svg", *shapes, viewBox=f"0 0 {width:g} {height:g}", role="img", aria_label=label)
-
-
-def data_address(media_type: str, content: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def figure(title: str, *content: str) -> Markup:
@@ -64,11 +51,3 @@ def facts(pairs: dict[str, str]) -> Markup:
 
 def cut(text: str, longest: int = _LONGEST_TEXT) -> str:
     return text if len(text) <= longest else f"{text[:longest]}…"
-
-
-def _spell(value: object) -> str:
-    return f"{value:.5g}" if isinstance(value, float) else str(value)
-
-
-def _escape(text: str) -> str:
-    return html.escape(text if text.isprintable() else printable(text))

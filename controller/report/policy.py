@@ -8,12 +8,10 @@ from controller.report.markup import Markup, cut, figure, note, svg, table, tag
 from controller.report.plots import COLOURS
 from controller.report.story import Story
 from firmware_protocol.description import Description, Readings
-from sim.gripper import JAW_EMPTY, JAW_HOLDING, JAW_OPEN, GripperSettings
-
-_JAWS = {JAW_OPEN: "Hand open", JAW_EMPTY: "Hand closed", JAW_HOLDING: "Holding the block"}
 
 _DRAWS = 12  # A policy may be random, so it is asked several times.
 _MOST_STATES = 30
+_MOST_MAPS = 4
 _CELLS, _CELL, _MARGIN = 14, 18, 40
 
 Range = tuple[float, float]
@@ -31,15 +29,12 @@ def policy_table(story: Story, learner: Learner) -> Markup:
 
 
 def policy_maps(story: Story, learner: Learner) -> Markup:
-    """Over the first two sensors. A gripper gets a map for each state of its hand."""
+    """Over the first two sensors."""
     robot, recent = story.run.robot, list(story.recent)
-    groups = {"": recent}
-    if robot.difference_from(GripperSettings().describe()) is None:
-        groups = {name: [each for each in recent if each[2] == jaw] for jaw, name in _JAWS.items()}
     ranges = [(min(r[axis] for r in recent), max(r[axis] for r in recent)) for axis in (0, 1)]
     maps = [
         tag("div", tag("h4", name), _map(robot, learner, visited, ranges))
-        for name, visited in groups.items()
+        for name, visited in _by_third_sensor(story).items()
     ]
     names = list(robot.actions)
     if len(names) > len(COLOURS):
@@ -58,6 +53,20 @@ def policy_maps(story: Story, learner: Learner) -> Markup:
         tag("div", *keys, class_="legend"),
         note(explanation),
     )
+
+
+def _by_third_sensor(story: Story) -> dict[str, list[Readings]]:
+    """A third and last sensor that takes only a few values gets a map for each."""
+    sensors, recent = story.run.robot.sensors, story.recent
+    values = sorted({readings[-1] for readings in recent})
+    if len(sensors) != 3 or len(values) > _MOST_MAPS:
+        return {"": list(recent)}
+    groups = {}
+    for value in values:
+        name = story.pictures.name_of_reading(2, value) if story.pictures else None
+        name = name or f"{cut(sensors[2].name, 20)} = {value:.9g}"
+        groups[name] = [readings for readings in recent if readings[2] == value]
+    return groups
 
 
 def _map(

@@ -2,26 +2,18 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 from controller.journal import Journal
 from controller.runs.audience import Run
 from controller.steps import RunStatistics, Step
 from firmware_protocol.description import Readings
-from firmware_protocol.grid import Cell
-from sim.maze.world import Maze, MazeSettings
+from sim.catalogue import pictures_of
+from sim.drawing.pictures import Frame, Pictures
 from sim.world import WorldSettings
 
 MOST_FRAMES = 300
 _RECENT_READINGS = 20_000
-
-
-class Frame(NamedTuple):
-    """A moment of an episode. In a maze it has the robot's cell, if that can be known."""
-
-    caption: str
-    readings: Readings
-    cell: Cell | None
 
 
 @dataclass
@@ -29,9 +21,12 @@ class Story:
     run: Run
     physical: bool
     world: WorldSettings | None  # Only a simulator that describes this kind of robot.
+    pictures: Pictures[Any] | None
     recent: deque[Readings] = field(default_factory=lambda: deque(maxlen=_RECENT_READINGS))
     # The end of the last finished episode, or else of the one under way.
     frames: list[Frame] = field(default_factory=list)
+    captions: list[str] = field(default_factory=list)
+    abridged: bool = False
 
 
 def read_story(journal: Journal) -> Story:
@@ -41,68 +36,57 @@ def read_story(journal: Journal) -> Story:
         world = None
     run = Run(config, robot, config.budget(header.physical), RunStatistics(), journal.folder)
     run.physical = header.physical
-    story = Story(run, header.physical, world)
-    tracker = _Tracker(world, config.seed, header.physical)
-    finished: deque[tuple[Step, Cell | None, Cell | None]] = deque(maxlen=MOST_FRAMES)
+    story = Story(run, header.physical, world, pictures_of(world) if world else None)
+    replay = _Replay(story.pictures, config.seed, header.physical)
+    # One step more than is shown, which tells whether any were left out.
+    finished: deque[tuple[Step, Frame, Frame]] = deque(maxlen=MOST_FRAMES + 1)
     current = finished.copy()
     for step in journal.steps():
-        if not current:
-            tracker.start(step.readings)
-        current.append((step, tracker.cell, tracker.follow(step)))
+        before = current[-1][2] if current else replay.reset(step.readings)
+        current.append((step, before, replay.step(step) or before))
         story.recent.append(step.readings)
         run.stats.add(step)
         if step.ends_episode:
-            finished, current = current, deque(maxlen=MOST_FRAMES)
-    if shown := finished or current:
-        first, cell, _ = shown[0]
-        story.frames.append(Frame(f"Episode {first.episode:,}", first.readings, cell))
-        story.frames += (_frame(step, robot.actions, *cells) for step, *cells in shown)
+            finished, current = current, deque(maxlen=MOST_FRAMES + 1)
+    story.abridged = len(finished or current) > MOST_FRAMES
+    if shown := list(finished or current)[-MOST_FRAMES:]:
+        first, before, _ = shown[0]
+        story.frames = [before, *(after for _, _, after in shown)]
+        story.captions = [f"Episode {first.episode:,}"]
+        story.captions += (_caption(step, robot.actions) for step, _, _ in shown)
     return story
 
 
-def _frame(step: Step, actions: tuple[str, ...], before: Cell | None, after: Cell | None) -> Frame:
+def _caption(step: Step, actions: tuple[str, ...]) -> str:
     caption, outcome = f"Step {step.number:,}: {actions[step.action]}", step.outcome
     if outcome is None:
-        return Frame(f"{caption}, outcome unknown", step.readings, before)
-    caption += f", reward {outcome.reward:g}" if outcome.reward else ""
-    caption += ", done" if outcome.terminated else ", cut off" if outcome.truncated else ""
-    return Frame(caption, outcome.readings, after)
+        return f"{caption}, {'the move failed' if step.failed else 'outcome unknown'}"
+    caption += f", reward {outcome.reward:.3g}" if outcome.reward else ""
+    return caption + (", ended" if outcome.terminated else ", cut off" if outcome.truncated else "")
 
 
-def cell_of(maze: Maze) -> Cell:
-    return maze.cell % maze.width, maze.cell // maze.width
+class _Replay:
+    """Recovers poses by repeating a run's actions in a simulator.
 
-
-class _Tracker:
-    """Where a maze robot is: as it senses, or else as a simulator does that repeats its actions.
-
-    For a robot on a port that is dead reckoning. It is believed only while the readings agree.
+    After a reading that differs from the run's, the rest of that episode has no poses.
     """
 
-    def __init__(self, world: WorldSettings | None, seed: int, physical: bool) -> None:
-        self.senses_position = isinstance(world, MazeSettings) and world.sensors == "position"
-        self.twin: Maze | None = None
-        self.cell: Cell | None = None
-        self.lost = False
-        if isinstance(world, MazeSettings) and not self.senses_position:
-            self.twin = world.build(seed)
-            if physical:
-                self.twin.slip = self.twin.noise = 0.0
-                self.twin = None if world.random_start else self.twin
+    def __init__(self, pictures: Pictures[Any] | None, seed: int, physical: bool) -> None:
+        self.pictures = pictures
+        self.world = pictures.replay_world(seed, physical) if pictures else None
+        self.agrees = True
 
-    def start(self, readings: Readings) -> None:
-        self.lost = False
-        self._locate(readings, self.twin.reset() if self.twin else None)
+    def reset(self, readings: Readings) -> Frame:
+        self.agrees = True
+        return self._frame(readings, self.world.reset() if self.world else None)
 
-    def follow(self, step: Step) -> Cell | None:
-        if step.outcome is not None:
-            expected = self.twin.step(step.action)[0] if self.twin else None
-            self._locate(step.outcome.readings, expected)
-        return self.cell
+    def step(self, step: Step) -> Frame | None:
+        if step.outcome is None:
+            return None
+        replayed = self.world.step(step.action)[0] if self.world else None
+        return self._frame(step.outcome.readings, replayed)
 
-    def _locate(self, readings: Readings, expected: Readings | None) -> None:
-        if self.senses_position:
-            self.cell = int(readings[0]), int(readings[1])
-        elif self.twin:
-            self.lost = self.lost or readings != expected
-            self.cell = None if self.lost else cell_of(self.twin)
+    def _frame(self, readings: Readings, replayed: Readings | None) -> Frame:
+        self.agrees = self.agrees and readings == replayed
+        pose = self.pictures.pose(self.world) if self.pictures and self.agrees else None
+        return Frame(readings, pose)

@@ -20,12 +20,9 @@ from firmware_protocol.messages import (
     State,
     Status,
 )
-from sim.chip.plants.base import Plant
-from sim.chip.plants.gripper import GripperPlant
-from sim.chip.plants.maze import MazePlant
+from sim.catalogue import WORLDS, plant_class
+from sim.chip.plant import Plant
 from sim.chip.uno import Uno
-from sim.gripper import GripperSettings
-from sim.maze.world import MazeSettings
 from sim.world import WorldSettings
 
 # All of these are on the chip's clock.
@@ -122,16 +119,15 @@ def build_plant(
     settings: WorldSettings, seed: int, on_performed: Callable[[str], None], robot_id: str = ""
 ) -> Plant:
     """The robot for a world, with its sketch on its chip."""
-    if not isinstance(settings, GripperSettings | MazeSettings):
+    plant = plant_class(settings.kind)
+    if plant is None:
+        wired = ", ".join(kind for kind, parts in WORLDS.items() if parts.pins)
         raise BadInput(
-            f"No sketch is a {settings.describe().name}: there is one for the gripper and one for "
-            "mazes. Leave out --firmware."
+            f"No sketch is a {settings.kind}: the worlds that have one are {wired}. "
+            "Leave out --firmware."
         )
     toolchain.require(toolchain.TO_EMULATE, "Without --firmware, none of it is needed.")
-    sketch = Sketch.example(settings.kind).with_id(robot_id)
-    if isinstance(settings, GripperSettings):
-        return GripperPlant(settings, seed, on_performed, sketch)
-    return MazePlant(settings, seed, on_performed, sketch)
+    return plant(settings, seed, on_performed, Sketch.example(settings.kind).with_id(robot_id))
 
 
 def firmware_board(

@@ -1,1 +1,5 @@
-"""Grid mazes: their layouts, files and physics."""
+"""Grid mazes."""
+
+from sim.maze.world import MazeSettings
+
+__all__ = ["MazeSettings"]

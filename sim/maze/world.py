@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from statistics import fmean
-from typing import Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from firmware_protocol.description import Description, Readings, Sensor
 from firmware_protocol.grid import DIRECTIONS, MAX_SIDE, OFFSETS, Cell, Layout
 from firmware_protocol.rng import CounterRng
-from sim.maze.files import parse_maze
+from sim.maze.files import parse_maze, read_maze_file
 from sim.maze.generate import random_layout
-from sim.world import WorldSettings
+from sim.world import ANY_CASE, WorldSettings
 
 
 class MazeSettings(WorldSettings):
@@ -24,9 +25,15 @@ class MazeSettings(WorldSettings):
     start: Cell | None = None
     goals: tuple[Cell, ...] | None = Field(None, min_length=1)
     random_start: bool = False
-    sensors: Literal["position", "walls"] = "position"
+    sensors: Annotated[Literal["position", "walls"], ANY_CASE] = "position"
     slip: float = Field(0.0, ge=0, lt=1)
     noise: float = Field(0.0, ge=0, le=1)
+
+    alternative_keys: ClassVar[tuple[str, ...]] = ("layout", "file", "rooms")
+
+    @classmethod
+    def read_file(cls, path: Path) -> dict[str, Any]:
+        return {"layout": read_maze_file(path)}
 
     @cached_property
     def maze(self) -> Layout:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from controller.config import load_config
 from firmware_protocol.rng import CounterRng
-from sim.gripper import ACTIONS, JAW_EMPTY, JAW_HOLDING, TOUCH, GripperSettings
+from sim.gripper.world import ACTIONS, JAW_EMPTY, JAW_HOLDING, TOUCH, GripperSettings
 
 
 def world_of(task, *overrides):

@@ -17,7 +17,7 @@ from controller.config import load_config
 from controller.learners.base import Map, Table
 from controller.learners.uniform import Uniform
 from controller.report.page import render_report
-from controller.report.story import MOST_FRAMES, cell_of, read_story
+from controller.report.story import MOST_FRAMES, read_story
 from drivers.contract import StepLost
 from drivers.simulator import SimulatorDriver
 
@@ -158,11 +158,11 @@ def test_a_blind_robots_true_path_is_recovered_through_slips_and_noise():
             self.maze = driver.world
 
         def see(self, step):
-            cells.append(cell_of(self.maze))
+            cells.append(divmod(self.maze.cell, self.maze.width)[::-1])
 
     settings = {"world.slip": 0.3, "world.noise": 0.1, "world.random_start": True}
     done = train("m-maze", learner="random", episodes=3, settings=settings, audience=Spy())
-    shown = [frame.cell for frame in frames_of(done.folder)[1:]]
+    shown = [frame.pose for frame in frames_of(done.folder)[1:]]
     assert shown == cells[-min(done.episode_lengths[-1], MOST_FRAMES) :]
 
 

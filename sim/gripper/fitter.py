@@ -1,14 +1,13 @@
 """The gripper's dimensions, from readings that may be noisy and quantised."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from firmware_protocol.description import Description, Readings
-from sim.fitting.evidence import Fidelity, Fit, Floats, Steps
-from sim.gripper import (
+from sim.fitting import Fidelity, Fit, Fitter, Floats, Steps
+from sim.gripper.world import (
     CLOSE,
     JAW_EMPTY,
     JAW_OPEN,
@@ -34,12 +33,16 @@ _RESOLUTION = 0.004
 _OUTLIERS = 0.01
 
 
-@dataclass(frozen=True)
-class GripperFitter:
-    robot: Description
-    guess: GripperSettings
-
+class GripperFitter(Fitter):
     error_meaning = "mean position error (CRPS)"
+
+    def __init__(self, robot: Description, task: object) -> None:
+        super().__init__(robot, task)
+        self.guess = task if isinstance(task, GripperSettings) else GripperSettings()
+
+    @property
+    def prior(self) -> dict[str, Any]:
+        return dict(self.guess)
 
     @staticmethod
     def suits(robot: Description) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from firmware_protocol.building.sketch import Sketch
 from firmware_protocol.errors import BadInput
 from firmware_protocol.grid import DIRECTIONS
-from sim.chip.plants.base import Plant
+from sim.chip.plant import Plant
 from sim.maze.world import MazeSettings
 
 # How far from the middle of a cell, and from square, the robot may be before it scrapes a wall.
@@ -32,7 +32,7 @@ class MazePlant(Plant):
         self, settings: MazeSettings, seed: int, on_performed: Callable[[str], None], sketch: Sketch
     ) -> None:
         _check(settings)
-        super().__init__(sketch, on_performed)
+        super().__init__(settings, seed, on_performed, sketch)
         self.world = settings.build(seed)
         constants = self.constants
         self._cell_mm = constants["CELL_MM"]

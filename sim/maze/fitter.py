@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
@@ -10,9 +9,9 @@ import numpy as np
 
 from firmware_protocol.description import Description
 from firmware_protocol.grid import DIRECTIONS, MAX_SIDE, OFFSETS, Cell, Layout
-from sim.fitting.evidence import Fidelity, Fit, Floats, Steps
-from sim.fitting.survey import Edge, edge, locate
+from sim.fitting import Fidelity, Fit, Fitter, Floats, Steps
 from sim.maze.files import draw_maze
+from sim.maze.survey import Edge, edge, locate
 from sim.maze.world import MazeSettings
 
 # The task's own maze fills the gaps in the survey only if it agrees with this share of it.
@@ -24,12 +23,16 @@ _LEAST_CHANCE = 1e-4
 _SIDES = range(len(OFFSETS))
 
 
-@dataclass(frozen=True)
-class MazeFitter:
-    robot: Description
-    guess: MazeSettings | None
-
+class MazeFitter(Fitter):
     error_meaning = "mean surprise in bits"
+
+    def __init__(self, robot: Description, task: object) -> None:
+        super().__init__(robot, task)
+        self.guess = task if isinstance(task, MazeSettings) else None
+
+    @property
+    def prior(self) -> dict[str, Any] | None:
+        return dict(self.guess) if self.guess else None
 
     @staticmethod
     def suits(robot: Description) -> bool:
@@ -72,7 +75,8 @@ class MazeFitter:
             "random_start": max(starts.values()) <= starts.total() / 2,
             "layout": draw_maze(layout),
         }
-        return Fit(settings, undetermined)
+        flaw = None if layout.goals else "the robot never reached the goal, so its place is unknown"
+        return Fit(settings, undetermined, flaw)
 
     def fidelity(self, settings: dict[str, Any], steps: Steps, scored_from: int) -> Fidelity:
         """A step is explained if it had a fair chance, given those before it."""

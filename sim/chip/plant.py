@@ -1,19 +1,29 @@
-"""What both robots have: a stop, stepper drivers, and a light that shows an action."""
+"""A robot's motors and sensors, as its sketch meets them at the chip's pins."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from firmware_protocol.building.sketch import Sketch
 from sim.chip.uno import Uno
+from sim.world import WorldSettings
 
 # An action that is cut off sooner than this has not shown at the pins which one it is.
 SHORTEST_ACTION_MS = 25
 
 
 class Plant(ABC):
-    """It takes its pins and dimensions from the sketch, and tells `on_performed` what it saw."""
+    """What every robot has: a stop, a pin that cuts the motors, and a light that shows an action.
 
-    def __init__(self, sketch: Sketch, on_performed: Callable[[str], None]) -> None:
+    It takes its pins and dimensions from the sketch, and tells `on_performed` what it saw.
+    """
+
+    def __init__(
+        self,
+        settings: WorldSettings,
+        seed: int,
+        on_performed: Callable[[str], None],
+        sketch: Sketch,
+    ) -> None:
         self.uno = Uno(sketch.program())
         self.constants = sketch.constants
         self.pins = {

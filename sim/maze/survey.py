@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firmware_protocol.grid import OFFSETS, Cell
-from sim.fitting.evidence import Floats, Steps
+from sim.fitting import Floats, Steps
 
 # An edge is named by twice its midpoint, which the cells on both sides agree on.
 Edge = tuple[int, int]

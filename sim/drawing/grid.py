@@ -1,15 +1,14 @@
-"""A maze as a picture, one unit to a cell."""
+"""A grid of walls as a picture, one unit to a cell."""
 
 import io
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.image import imsave
 
-from controller.report.markup import Markup, data_address, svg, tag
 from firmware_protocol.grid import SOLID, Cell, Layout
+from sim.drawing.markup import Markup, data_address, svg, tag
 
-# The walls are a bitmap, which stays small for a maze of any size.
+# The walls are a bitmap, which stays small for a grid of any size.
 _PIXELS = 720
 _FEWEST_PIXELS_A_CELL = 4
 _WALL_SHARE = 20
@@ -17,39 +16,28 @@ _FLOOR, _WALL = (247, 248, 251), (59, 66, 82)
 
 _LONGEST_ROUTE = 5_000
 _MOST_GOALS = 600
-_WIDEST_LABELLED = 13
 
 
 def centre(layout: Layout, cell: Cell) -> tuple[float, float]:
     return cell[0] + 0.5, layout.height - cell[1] - 0.5
 
 
-def maze_picture(layout: Layout, route: Sequence[Cell], *on_top: str) -> Markup:
+def grid_picture(
+    layout: Layout, route: Sequence[Cell], *on_top: str, mark_goals: bool = True
+) -> Markup:
     walls = data_address("image/png", _walls(layout))
     points = " ".join("{:g},{:g}".format(*centre(layout, cell)) for cell in route[:_LONGEST_ROUTE])
     picture = svg(
         layout.width,
         layout.height,
-        "A maze, with the route from S to G",
+        "The walls, and the route from S",
         tag("image", href=walls, width=layout.width, height=layout.height),
         tag("polyline", points=points, class_="route"),
         _mark(layout, layout.start, "S", "start"),
-        *(_mark(layout, goal, "G", "goal") for goal in layout.goals[:_MOST_GOALS]),
+        *(_mark(layout, goal, "G", "goal") for goal in layout.goals[:_MOST_GOALS] if mark_goals),
         *on_top,
     )
-    return tag("div", picture, class_="maze")
-
-
-def percept_labels(layout: Layout) -> list[Markup]:
-    """What a robot that senses only walls reads in each cell, if there is room to write it."""
-    if max(layout.width, layout.height) > _WIDEST_LABELLED:
-        return []
-    labels = []
-    for cell in layout.distances():
-        north_first = f"{layout.walls[layout.index(cell)]:04b}"[::-1]
-        x, y = centre(layout, cell)
-        labels.append(tag("text", north_first, x=x, y=y - 0.33, class_="percept"))
-    return labels
+    return tag("div", picture, class_="grid")
 
 
 def _mark(layout: Layout, cell: Cell, letter: str, kind: str) -> Markup:
@@ -58,6 +46,8 @@ def _mark(layout: Layout, cell: Cell, letter: str, kind: str) -> Markup:
 
 
 def _walls(layout: Layout) -> bytes:
+    from matplotlib.image import imsave  # Slow to import, and the live view never needs it.
+
     side = max(_FEWEST_PIXELS_A_CELL, _PIXELS // max(layout.width, layout.height))
     thickness = max(1, side // _WALL_SHARE)
     stamps = np.zeros((SOLID + 1, side, side), np.uint8)  # A cell's picture for each set of walls.

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from firmware_protocol.building.sketch import Sketch
 from firmware_protocol.errors import BadInput
-from sim.chip.plants.base import Plant
+from sim.chip.plant import Plant
 from sim.chip.uno import SAMPLING
-from sim.gripper import JAW_HOLDING, JAW_OPEN, GripperSettings
+from sim.gripper.world import JAW_HOLDING, JAW_OPEN, GripperSettings
 
 # A servo needs this many pulses, 20 ms apart, to swing the jaw.
 PULSES_TO_SWING = 8
@@ -28,7 +28,7 @@ class GripperPlant(Plant):
         on_performed: Callable[[str], None],
         sketch: Sketch,
     ) -> None:
-        super().__init__(_fit(sketch, settings), on_performed)
+        super().__init__(settings, seed, on_performed, _fit(sketch, settings))
         self.world = settings.build(seed)
         self._step_length = settings.block_travel / self.constants["TRAVEL_STEPS"]
         self._traction = 1.0

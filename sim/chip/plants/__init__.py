@@ -1,1 +1,0 @@
-"""The robots' motors and sensors, as a sketch meets them at its pins."""

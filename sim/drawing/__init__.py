@@ -1,0 +1,1 @@
+"""What worlds draw themselves with, in the terminal and in the report."""

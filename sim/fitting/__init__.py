@@ -1,1 +1,0 @@
-"""Fitting a world to the steps of a robot."""
