@@ -20,7 +20,7 @@ from benchmarks.peers.sarsa import Sarsa
 from controller.learners.base import Learner
 from controller.learners.forest import Forest
 from controller.loop import drive
-from controller.steps import RunStatistics
+from controller.run_statistics import RunStatistics
 
 FIRST_REPORTED_SEED = 1000
 TUNED = Path(__file__).with_name("continuous_peers.json")

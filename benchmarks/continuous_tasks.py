@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.wrappers import TransformAction
 
 from controller.budget import Budget
-from controller.steps import RunStatistics
+from controller.run_statistics import RunStatistics
 from drivers.contract import Driver, Outcome
 from drivers.gym import GymDriver
 from drivers.simulator import SimulatorDriver

@@ -20,7 +20,7 @@ from controller.budget import Budget
 from controller.learners.base import Learner
 from controller.learners.model import Model
 from controller.loop import drive
-from controller.steps import RunStatistics
+from controller.run_statistics import RunStatistics
 from drivers.gym import GymDriver
 
 # A policy counts as optimal within this share of the best expected return.

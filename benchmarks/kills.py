@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from controller import Journal, train
-from controller.journal.tables import export_steps
+from controller.journal.export import export_steps
 
 # The learner, its task, and the steps that outlast the kills.
 RUNS = {

@@ -21,7 +21,7 @@ from controller.config import load_config
 from controller.learners.base import Learner
 from controller.learners.mapper import Mapper
 from controller.loop import drive
-from controller.steps import RunStatistics
+from controller.run_statistics import RunStatistics
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.description import Readings
 from firmware_protocol.errors import BadInput

@@ -24,7 +24,7 @@ from controller.journal import Header, Journal, JournalWriter, Session
 from controller.journal.format import FILE_NAME
 from controller.learners.base import Learner, Transition
 from controller.loop import drive
-from controller.steps import RunStatistics
+from controller.run_statistics import RunStatistics
 from drivers.contract import Attendant
 from drivers.link.driver import SerialDriver
 from firmware_protocol.description import Description, Readings

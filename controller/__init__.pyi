@@ -6,8 +6,8 @@ from .learners.base import Map as Map
 from .learners.base import Table as Table
 from .learners.base import Transition as Transition
 from .runs.audience import Audience as Audience
-from .runs.audience import Run as Run
 from .runs.playing import play as play
 from .runs.resuming import resume as resume
+from .runs.run import Run as Run
 from .runs.training import train as train
 from .steps import Step as Step

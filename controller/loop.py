@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
+from controller import stopping
 from controller.budget import Budget
 from controller.learners.base import Learner, Transition
-from controller.steps import RunStatistics, Step
+from controller.objective import Objective, ObjectiveFailed
+from controller.run_statistics import RunStatistics
+from controller.steps import Step, within_range
 from drivers.contract import Driver, MoveFailed, Outcome, StepLost
+from firmware_protocol.description import Description, Readings
 from firmware_protocol.errors import RunFailed
 
 
@@ -15,48 +19,67 @@ def drive(
     budget: Budget,
     stats: RunStatistics,
     *,
+    objective: Objective | None = None,
     learning: bool = True,
     before_step: Callable[[Step], None] | None = None,
+    after_teaching: Callable[[Step], None] | None = None,
 ) -> Iterator[Step]:
     """Go on from `stats` until the budget is spent.
 
     Each step is yielded before the learner sees it, so that a learner's failure cannot lose it.
     """
+    robot = driver.description
     choose = learner.choose if learning else learner.perform
-    actions = range(len(driver.description.actions))
+    first, losses, loss = stats.steps, 0, ""
     while not budget.spent(stats):
-        readings = stats.readings or driver.reset()
+        stopping.check()
+        readings = stats.readings or robot.clamp(driver.reset())
         number, episode = stats.steps + 1, stats.episodes + 1
-        action = choose(readings, number)
-        if action not in actions:
-            raise RunFailed(
-                f"{type(learner).__name__} chose {action!r} at step {number}. "
-                f"An action is a number from 0 to {actions[-1]}."
-            )
-        action = int(action)
+        action = _checked(choose(readings, number), learner, robot, number)
+        step, failure = Step(number, episode, readings, action, None), None
+        stopping.check()
         if before_step:
-            before_step(Step(number, episode, readings, action, None))
-        outcome: Outcome | None
+            before_step(step)
         try:
-            outcome = driver.step(action)
-        except StepLost as loss:
-            outcome, failed = None, isinstance(loss, MoveFailed)
-        else:
-            failed = False
-            if stats.current_length + 1 == budget.episode_limit and not outcome.terminated:
-                outcome = outcome._replace(truncated=True)
-        step = Step(number, episode, readings, action, outcome, failed)
+            report = driver.step(action)
+            if stats.current_length + 1 == budget.episode_limit and not report.terminated:
+                report = report._replace(truncated=True)
+            step = judged(step, report, robot, objective, stats.reported_readings)
+        except StepLost as error:
+            step = step._replace(failed=isinstance(error, MoveFailed))
+            losses, loss = losses + 1, str(error)
+        except ObjectiveFailed as error:
+            step, failure = step._replace(report=report), error
         stats.add(step)
         yield step
+        if failure:
+            raise failure
         teach(learner, step, learning)
+        if after_teaching:
+            after_teaching(step)
+    if losses and losses == stats.steps - first:
+        raise RunFailed(f"Not one of {losses:,} steps had an outcome to learn from. {loss}")
+
+
+def judged(
+    step: Step,
+    report: Outcome,
+    robot: Description,
+    objective: Objective | None,
+    last: Readings | None,
+) -> Step:
+    """A step with what its report comes to. `last` is the report before, in the same episode."""
+    outcome, success = report, None
+    if objective:
+        outcome, success = objective.judge(last or step.readings, step.action, report)
+    outcome = within_range(outcome, robot)
+    return Step(*step[:4], outcome, False, None if outcome == report else report, success)
 
 
 def teach(learner: Learner, step: Step, learning: bool = True) -> None:
     """Show a learner one step, live or from a journal. An unknown outcome is never learned."""
     readings, action, outcome = step.readings, step.action, step.outcome
-    if step.failed and learning:
-        learner.observe_failure(readings, action)
-    if outcome is not None:
+    if outcome is not None and not step.flawed:
         transition = Transition(
             readings, action, outcome.reward, outcome.readings, outcome.terminated
         )
@@ -64,7 +87,9 @@ def teach(learner: Learner, step: Step, learning: bool = True) -> None:
             learner.observe(transition)
         else:
             learner.follow(transition)
-    if step.ends_episode:
+    elif step.failed and learning:
+        learner.observe_failure(readings, action)
+    if step.ends_episode or step.flawed:
         learner.end_episode()
 
 
@@ -74,3 +99,12 @@ def run_trial(driver: Driver, learner: Learner, budget: Budget) -> RunStatistics
     for _ in drive(driver, learner, budget, stats):
         pass
     return stats
+
+
+def _checked(action: int, learner: Learner, robot: Description, number: int) -> int:
+    if action not in range(len(robot.actions)):
+        raise RunFailed(
+            f"{type(learner).__name__} chose {action!r} at step {number}. "
+            f"An action is a number from 0 to {len(robot.actions) - 1}."
+        )
+    return int(action)

@@ -1,58 +1,58 @@
-"""The record of a robot step, and the running totals of many."""
+"""The record of a robot step."""
 
-from array import array
 from typing import NamedTuple
 
 from drivers.contract import Outcome
-from firmware_protocol.description import Readings
+from firmware_protocol.description import Description, Readings
+
+
+class Timing(NamedTuple):
+    """When a paced robot took a step, by its own clock, and how many periods too late."""
+
+    board_ms: int
+    late_periods: int = 0
 
 
 class Step(NamedTuple):
-    """Steps and episodes count from 1 through the run. An unknown outcome is None."""
+    """Steps and episodes count from 1 through the run.
+
+    `readings` and `outcome` are what a learner gets: within the sensors' ranges, and with the
+    reward and ending of the host's objective. There is no outcome where nothing can be learned.
+    """
 
     number: int
     episode: int
     readings: Readings
     action: int
     outcome: Outcome | None
+
+    # With no outcome: the move is known to have gone wrong, as in a jam.
     failed: bool = False
+
+    # What the robot itself said, where that differs from the outcome.
+    report: Outcome | None = None
+
+    # Whether an ending was a success, where the host's objective says.
+    success: bool | None = None
+
+    # The run stopped after this step, and the robot had to start again from home.
+    interrupted: bool = False
+
+    timing: Timing | None = None
+
+    # It was stored unchecked, and holds numbers that the robot cannot give. `report` has them.
+    flawed: bool = False
 
     @property
     def ends_episode(self) -> bool:
         return self.outcome is None or self.outcome.terminated or self.outcome.truncated
 
-
-class RunStatistics:
-    """Where a run stands: its finished episodes, and the one under way."""
-
-    def __init__(self) -> None:
-        self.steps = 0
-        self.unknown_steps = 0
-        self.lengths = array("q")
-        self.returns = array("d")
-        self.terminated = array("b")
-        self.current_length = 0
-        self.current_return = 0.0
-        self.readings: Readings | None = None  # None between episodes.
-
     @property
-    def episodes(self) -> int:
-        return len(self.lengths)
+    def reported(self) -> Outcome | None:
+        """What the robot itself said, if anything."""
+        return self.report or self.outcome
 
-    def add(self, step: Step) -> None:
-        self.steps += 1
-        self.current_length += 1
-        outcome = step.outcome
-        if outcome is None:
-            self.unknown_steps += 1
-        else:
-            self.current_return += outcome.reward
-            self.readings = outcome.readings
-        if step.ends_episode:
-            self.close_episode(terminated=outcome is not None and outcome.terminated)
 
-    def close_episode(self, terminated: bool) -> None:
-        self.lengths.append(self.current_length)
-        self.returns.append(self.current_return)
-        self.terminated.append(terminated)
-        self.current_length, self.current_return, self.readings = 0, 0.0, None
+def within_range(outcome: Outcome, robot: Description) -> Outcome:
+    readings = robot.clamp(outcome.readings)
+    return outcome if readings is outcome.readings else outcome._replace(readings=readings)

@@ -1,5 +1,6 @@
 """The one contract between a learner's loop and any robot, real or simulated."""
 
+import math
 from abc import ABC, abstractmethod
 from types import TracebackType
 from typing import NamedTuple, Self
@@ -15,6 +16,12 @@ class Outcome(NamedTuple):
     reward: float
     terminated: bool
     truncated: bool = False
+
+    def flaw(self, robot: Description) -> str | None:
+        """Why this cannot have come from the robot, if it cannot."""
+        if not math.isfinite(self.reward):
+            return f"the reward was {self.reward}"
+        return robot.flaw_in(self.readings)
 
 
 class StepLost(RunFailed):

@@ -5,7 +5,6 @@ both ask here, and so never disagree about whether an ending was a success.
 """
 
 import math
-from collections.abc import Sequence
 from enum import StrEnum
 
 # A final reward stands out once it is beyond the running rewards by this share of their spread.
@@ -51,13 +50,12 @@ class RunningRewards:
             return final_reward >= self.low - margin
         return final_reward > (self.high + margin if self.steps_pay else 0)
 
-    def task_kind(self, failures: Sequence[float], successes: int) -> TaskKind:
-        """The kind that a run has shown so far. `failures` are the final rewards of those."""
-        if successes:
-            return TaskKind.GOAL
-        if failures:
+    def task_kind(self, worst_ending: float, best_ending: float) -> TaskKind:
+        """The kind that a run has shown. With no ending yet, the worst final reward is inf."""
+        if worst_ending <= best_ending:
             # A pit that costs nothing, on a floor that pays nothing, only bars the way to a goal.
-            return TaskKind.AVOID if self.steps_pay or min(failures) < 0 else TaskKind.GOAL
+            costly = self.steps_pay or worst_ending < 0
+            return TaskKind.AVOID if costly and not self.is_success(best_ending) else TaskKind.GOAL
         if self.low < self.high:
             return TaskKind.EARN
         return TaskKind.AVOID if self.steps_pay else TaskKind.GOAL

@@ -3,13 +3,13 @@
 import os
 import signal
 import sys
-import time
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
+from controller import stopping
 from controller.cli.terminal import warn
 from firmware_protocol.errors import BadInput, RunFailed, TolmanError, unusable_path
 
@@ -37,9 +37,6 @@ _COMMANDS = {
     },
 }
 
-# How long a stop signal is left to stop the robot and save the run before another may cut in.
-_CLEAN_UP_SECONDS = 3.0
-
 
 def build_app() -> App:
     app = App(
@@ -64,7 +61,8 @@ def build_app() -> App:
 def run(arguments: Sequence[str]) -> int:
     """Carry out one command line, and return its exit status."""
     try:
-        status = int(build_app()(list(arguments)))
+        with stopping.on_signals(_stop_signals()):
+            status = int(build_app()(list(arguments)))
         print(end="", flush=True)
         return status
     except CycloptsError as error:
@@ -87,7 +85,8 @@ def _report(error: TolmanError) -> int:
 
 
 def main() -> None:
-    _treat_stop_signals_as_ctrl_c()
+    # A shell starts background jobs deaf to Ctrl-C, and one that moves a robot must not be.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # Started with it closed, as some schedulers do.
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
@@ -99,17 +98,8 @@ def main() -> None:
     sys.exit(status)
 
 
-def _treat_stop_signals_as_ctrl_c() -> None:
-    deaf_until = 0.0
-
-    def interrupt(*_: object) -> None:
-        nonlocal deaf_until
-        if time.monotonic() >= deaf_until:
-            deaf_until = time.monotonic() + _CLEAN_UP_SECONDS
-            raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, interrupt)
-    signal.signal(signal.SIGTERM, interrupt)
-    # Under nohup a hang-up is ignored, and must stay so.
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, interrupt)
+def _stop_signals() -> list[int]:
+    """A closed terminal stops a run too, unless nohup has said to ignore that."""
+    if sys.platform == "win32":
+        return [signal.SIGINT, signal.SIGTERM, signal.SIGBREAK]
+    return [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]

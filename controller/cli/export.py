@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from controller.journal import Journal
-from controller.journal.tables import export_steps
+from controller.journal.export import export_steps
 
 
 def export(run: Path, /) -> None:

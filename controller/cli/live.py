@@ -2,6 +2,7 @@
 
 import time
 from datetime import timedelta
+from statistics import fmean
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -9,9 +10,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from controller.cli.audience import CommandLineAudience
 from controller.cli.pictures import picture
-from controller.cli.progress import CommandLineAudience, recent_lengths
-from controller.runs.audience import Run
+from controller.figures import LATE_EPISODES
+from controller.runs.run import Run
 from controller.steps import Step
 from drivers.contract import Driver
 from firmware_protocol.description import Readings
@@ -49,7 +51,7 @@ class LiveView(CommandLineAudience):
             self.live = None
 
     def render(self) -> RenderableType:
-        run, budget = self.run, self.run.budget
+        run, budget = self.run, self.run.budget.in_force(self.run.stats)
         share, count = run.steps / budget.steps, f"step {run.steps:,} of {budget.steps:,}"
         if budget.episodes:
             share = max(share, run.stats.episodes / budget.episodes)
@@ -57,16 +59,16 @@ class LiveView(CommandLineAudience):
         bar = Table.grid(padding=(0, 2))
         bar.add_row(ProgressBar(1, share, width=24), Text(count), Text(self.time_left()))
         scene = picture(run.config.world, self.driver, self.readings) if self.readings else ""
-        return Group(Text(scene, no_wrap=True), bar, Text(recent_lengths(run)))
+        return Group(Text(scene, no_wrap=True), bar, Text(run.figures.recent()))
 
     def time_left(self) -> str:
         """Episodes shorten as the robot learns, so recent ones are the guide."""
-        run, budget = self.run, self.run.budget
+        run, budget = self.run, self.run.budget.in_force(self.run.stats)
         steps_left: float = budget.steps - run.steps
         if budget.episodes:
-            if not run.stats.episodes:
+            if not (recent := run.stats.lengths[-LATE_EPISODES:]):
                 return ""
             episodes_left = budget.episodes - run.stats.episodes
-            steps_left = min(steps_left, episodes_left * (run.late_length or 0))
+            steps_left = min(steps_left, episodes_left * fmean(recent))
         pace = (time.monotonic() - self.started) / max(1, run.steps - self.steps_before)
         return f"{timedelta(seconds=round(min(steps_left * pace, 1e9)))} left"

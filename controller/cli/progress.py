@@ -3,44 +3,40 @@
 import sys
 import time
 
-from controller.cli.terminal import TerminalAttendant, confirm, say
-from controller.runs.audience import Audience, Run
+from controller.cli.audience import CommandLineAudience
+from controller.cli.terminal import say
+from controller.runs.audience import Audience
+from controller.runs.run import Run
 from controller.steps import Step
 from drivers.contract import Driver
+from firmware_protocol.task import TaskKind
 
 _LINES_PER_RUN = 10
 _LONGEST_SILENCE = 30.0
 
 
-class CommandLineAudience(TerminalAttendant, Audience):
-    def __init__(self, yes: bool) -> None:
-        super().__init__()
-        self.yes = yes
-
-    def tell(self, news: str) -> None:
-        say(news)
-
-    def approve(self, plan: str) -> None:
-        confirm(plan, self.yes)
-
-
 class PlainLines(CommandLineAudience):
     def begin(self, run: Run, driver: Driver) -> None:
-        self.run = run
-        self.episodes_a_line = max(1, (run.budget.episodes or sys.maxsize) // _LINES_PER_RUN)
+        self.run, budget = run, run.budget
+        self.episodes_a_line = max(1, (budget.episodes or sys.maxsize) // _LINES_PER_RUN)
+        self.steps_a_line = max(1, (budget.endless_steps or budget.steps) // _LINES_PER_RUN)
         self.next_line_at = time.monotonic() + _LONGEST_SILENCE
         if run.folder:
             say(f"Run: {run.folder}")
 
     def see(self, step: Step) -> None:
-        milestone = step.episode % self.episodes_a_line == 0 and step.ends_episode
-        if milestone or time.monotonic() > self.next_line_at:
+        if self._is_milestone(step) or time.monotonic() > self.next_line_at:
             self.next_line_at = time.monotonic() + _LONGEST_SILENCE
-            say(f"episode {step.episode:,}, step {step.number:,}; {recent_lengths(self.run)}")
+            figures = self.run.figures
+            episode = f"episode {step.episode:,}, " * (not figures.in_blocks)
+            say(f"{episode}step {step.number:,}; {figures.recent()}")
 
-
-def recent_lengths(run: Run, count: int = 8) -> str:
-    return f"recent lengths: {' '.join(map(str, run.stats.lengths[-count:])) or 'none yet'}"
+    def _is_milestone(self, step: Step) -> bool:
+        if step.episode % self.episodes_a_line == 0 and step.ends_episode:
+            return True
+        if step.number % self.steps_a_line or self.run.kind == TaskKind.GOAL:
+            return False
+        return not self.run.budget.episodes or self.run.stats.steps_without_end > self.steps_a_line
 
 
 def audience_for_terminal(yes: bool) -> Audience:

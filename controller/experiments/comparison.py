@@ -8,15 +8,17 @@ from concurrent.futures import BrokenExecutor, Executor, as_completed
 from pathlib import Path
 from typing import Any
 
+from controller import stopping
 from controller.config import override_list
 from controller.experiments.plan import Entry, parse_sweeps, plan
 from controller.experiments.results import Result
 from controller.experiments.trials import run_trials
+from controller.figures import common_kind
 from controller.learners.base import Learner
 from controller.learners.catalogue import learner_name
-from controller.runs.audience import Run
+from controller.run_statistics import RunStatistics
+from controller.runs.run import Run
 from controller.runs.session import explained
-from controller.steps import RunStatistics
 from firmware_protocol.errors import RunFailed
 
 DEFAULT_SEEDS = 20
@@ -55,7 +57,13 @@ def compare(
         swept = parse_sweeps(sweep)
     with explained():
         entries = plan(task, names, range(first_seed, first_seed + seeds), overrides, swept)
-    return run_entries(entries, executor, progress)
+    with stopping.on_signals():
+        results = run_entries(entries, executor, progress)
+    runs = [run for result in results.values() for run in result.runs]
+    kind = common_kind([run.figures for run in runs])
+    for run in runs:
+        run.known_kind = kind
+    return results
 
 
 def run_entries(

@@ -20,7 +20,7 @@ from numba.extending import overload_method, register_jitable, register_model
 
 from controller.budget import Budget
 from controller.learners.base import Learner, Transition
-from controller.steps import RunStatistics
+from controller.run_statistics import RunStatistics
 from firmware_protocol.description import Readings
 from sim.world import World
 
@@ -87,7 +87,8 @@ def run_compiled(world: World, learner: Learner, budget: Budget) -> RunStatistic
         stats.steps = int(trial["steps"])
         stats.lengths.frombytes(trial["lengths"][:ended].tobytes())
         stats.returns.frombytes(trial["returns"][:ended].tobytes())
-        stats.terminated.frombytes(trial["terminated"][:ended].tobytes())
+        # These worlds end only at their goals, so the flags serve as endings.
+        stats.endings.frombytes(trial["terminated"][:ended].tobytes())
     stats.current_length, stats.current_return = int(trial["length"]), float(trial["earned"])
     stats.readings = readings if stats.current_length else None
     return stats

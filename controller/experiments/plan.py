@@ -10,9 +10,12 @@ from controller.config import Config, load_config
 from controller.config.document import keys_of, suggest
 from controller.config.schema import LearnerChoice
 from controller.learners.catalogue import best_for, choose_learner, learner_class
+from controller.objective import Objective
 from controller.robots import describe_task
+from controller.run_statistics import BLOCK_STEPS
 from firmware_protocol.description import Description
 from firmware_protocol.errors import BadInput
+from firmware_protocol.task import TaskKind
 
 MAX_COMBINATIONS = 1_000
 MAX_TRIALS = 100_000
@@ -48,6 +51,7 @@ def plan(
         config = load_config(task, [*overrides, *map("=".join, swept.items())])
         config.updated(seed=seeds[-1])
         robot = describe_task(config)
+        Objective.of(config, robot)
         for name, own_config, foreign in _share_out(config, robot, learners):
             # A sweep over a setting that this learner lacks leaves it with one label, and one row.
             words = [f"{key}={value}" for key, value in swept.items() if key not in foreign]
@@ -117,6 +121,8 @@ def _check_size(entries: list[Entry]) -> None:
         budget = entry.config.budget(physical=False)
         shortest = min(entry.config.optimum() or 1, budget.episode_limit or math.inf)
         trials += len(entry.seeds)
+        if entry.config.declared_kind() == TaskKind.EARN and not budget.episode_limit:
+            shortest = BLOCK_STEPS
         episodes += len(entry.seeds) * int(
             min(budget.episodes or math.inf, budget.steps / shortest)
         )

@@ -1,14 +1,16 @@
 """What one learner's trials came to."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean, median
+from statistics import median
 from typing import Any
 
 import numpy as np
 
 from controller.experiments.statistics import Estimate, estimate
-from controller.runs.audience import LATE_EPISODES, Run
+from controller.runs.run import Run
+from firmware_protocol.task import TaskKind
 from sim.world import SECONDS_PER_STEP
 
 
@@ -23,6 +25,10 @@ class Result:
     def learner(self) -> str:
         """Its name, even if it was asked for as `auto`."""
         return self.runs[0].config.learner.name
+
+    @property
+    def kind(self) -> TaskKind:
+        return self.runs[0].kind
 
     @property
     def optimum(self) -> float | None:
@@ -47,19 +53,45 @@ class Result:
 
     @cached_property
     def late_length(self) -> Estimate | None:
-        """The mean over those runs that finished an episode, if any did."""
-        lengths = [length for run in self.runs if (length := run.late_length) is not None]
-        return estimate(lengths) if lengths else None
+        return _mean(run.late_length for run in self.runs)
 
     @cached_property
     def late_return(self) -> Estimate | None:
-        late = [run.stats.returns[-LATE_EPISODES:] for run in self.runs if run.stats.episodes]
-        return estimate([fmean(returns) for returns in late]) if late else None
+        return _mean(run.figures.late_return for run in self.runs)
+
+    @cached_property
+    def late_success_rate(self) -> Estimate | None:
+        if self.kind != TaskKind.GOAL:
+            return None
+        return _mean(run.figures.late_success_rate for run in self.runs)
+
+    @cached_property
+    def late_reward_rate(self) -> Estimate | None:
+        return _mean(run.late_reward_rate for run in self.runs)
+
+    @cached_property
+    def reward_rate(self) -> Estimate | None:
+        return _mean(run.figures.reward_rate for run in self.runs)
+
+    @property
+    def failures(self) -> list[int]:
+        return [run.figures.failures for run in self.runs]
+
+    @property
+    def cut_off(self) -> list[int]:
+        return [run.figures.cut_off for run in self.runs]
+
+    @property
+    def levelled_off_at(self) -> list[int | None]:
+        return [run.figures.levelled_off_at for run in self.runs]
 
     @property
     def capped(self) -> int:
         """How many runs spent their steps before they had done the episodes asked for."""
-        return sum(run.stats.episodes < (run.budget.episodes or 0) for run in self.runs)
+        return sum(
+            run.stats.episodes < (run.budget.episodes or 0) and run.steps >= run.budget.steps
+            for run in self.runs
+        )
 
     @property
     def robot_seconds(self) -> float:
@@ -73,6 +105,9 @@ class Result:
             f"mean_{cost}": self.mean_cost,
             "late_length": self.late_length,
             "late_return": self.late_return,
+            "late_success_rate": self.late_success_rate,
+            "late_reward_rate": self.late_reward_rate,
+            "reward_rate": self.reward_rate,
         }
         return {
             "episode_lengths": self.episode_lengths,
@@ -82,6 +117,16 @@ class Result:
             "steps": [run.steps for run in self.runs],
             "wasted_steps": None if self.optimum is None else self.costs,
             "optimum": self.optimum,
+            "kind": self.kind,
+            "failures": self.failures,
+            "cut_off": self.cut_off,
+            "levelled_off_at": self.levelled_off_at,
             "capped": self.capped,
             "robot_seconds": self.robot_seconds,
         } | {name: value and value._asdict() for name, value in estimates.items()}
+
+
+def _mean(figures: Iterable[float | None]) -> Estimate | None:
+    """Over those runs that have the figure, if any do."""
+    known = [figure for figure in figures if figure is not None]
+    return estimate(known) if known else None

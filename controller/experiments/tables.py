@@ -1,35 +1,80 @@
 """Results as tables of text."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
+from statistics import fmean, median_low
+
+import numpy as np
 
 from controller.experiments.results import Result
-from controller.experiments.statistics import Estimate
+from controller.experiments.statistics import Estimate, estimate
+from firmware_protocol.task import TaskKind
 
 Rows = Sequence[Sequence[str]]
+Column = tuple[str, Callable[[Result], str]]
+
+_LATE_LENGTH: Column = ("Late length", lambda result: _or_dash(result.late_length, ",.1f"))
+_LATE_RETURN: Column = ("Late return", lambda result: _or_dash(result.late_return, "z,.2f"))
+_LATE_RATE: Column = (
+    "Late reward a step",
+    lambda result: _or_dash(result.late_reward_rate, "z.3g"),
+)
+_ROBOT_TIME: Column = (
+    "Robot time",
+    lambda result: str(timedelta(seconds=round(result.robot_seconds))),
+)
 
 
 def comparison_rows(results: Sequence[Result]) -> Rows:
-    """Where no optimum is known, short episodes need not be good, so the return is shown too."""
-    known = results[0].optimum is not None
+    """With the columns for each kind of task there, which a sweep may make several."""
+    by_kind = {TaskKind.GOAL: _reaching, TaskKind.AVOID: _avoiding, TaskKind.EARN: _earning}
+    columns = {"Learner": _label} | {
+        title: cell
+        for kind in dict.fromkeys(result.kind for result in results)
+        for title, cell in by_kind[kind](results)
+    }
+    return [list(columns), *([cell(result) for cell in columns.values()] for result in results)]
+
+
+def _label(result: Result) -> str:
+    picked = f" ({result.learner})" if result.label.lower().split()[0] == "auto" else ""
+    return result.label + picked
+
+
+def _reaching(results: Sequence[Result]) -> Iterator[Column]:
+    known = all(result.optimum is not None for result in results)
     cost = "Wasted steps" if known else "Total steps"
-    rows = [["Learner", f"{cost}, median", "Mean", "Late length", "Capped", "Robot time"]]
-    for result in results:
-        picked = f" ({result.learner})" if result.label.lower().split()[0] == "auto" else ""
-        rows.append(
-            [
-                result.label + picked,
-                f"{result.median_cost:z,.0f}",
-                f"{result.mean_cost.value:z,.0f}",
-                _or_dash(result.late_length, ",.1f"),
-                str(result.capped),
-                str(timedelta(seconds=round(result.robot_seconds))),
-            ]
-        )
+    yield f"{cost}, median", lambda result: f"{result.median_cost:z,.0f}"
+    yield "Mean", lambda result: f"{result.mean_cost.value:z,.0f}"
+    yield _LATE_LENGTH
+    if any(any(result.failures) or any(result.cut_off) for result in results):
+        yield "Late successes", lambda result: _or_dash(result.late_success_rate, ".0%")
+        yield "Cut off", lambda result: f"{fmean(result.cut_off):,.1f}"
+    yield "Capped", lambda result: str(result.capped)
+    yield _ROBOT_TIME
     if not known:
-        returns = ["Late return", *(_or_dash(result.late_return, "z,.2f") for result in results)]
-        rows = [[*row, last] for row, last in zip(rows, returns, strict=True)]
-    return rows
+        yield _LATE_RETURN
+
+
+def _avoiding(results: Sequence[Result]) -> Iterator[Column]:
+    yield "Failures, median", lambda result: f"{estimate(result.failures, np.median):,.0f}"
+    yield "Mean failures", lambda result: f"{fmean(result.failures):,.1f}"
+    yield from (_LATE_LENGTH, _LATE_RATE, _ROBOT_TIME)
+
+
+def _earning(results: Sequence[Result]) -> Iterator[Column]:
+    yield _LATE_RATE
+    yield "Over the run", lambda result: _or_dash(result.reward_rate, "z.3g")
+    yield "Level from step", _level_from
+    yield _ROBOT_TIME
+    if any(result.late_return for result in results):
+        yield _LATE_RETURN
+
+
+def _level_from(result: Result) -> str:
+    step = median_low(math.inf if step is None else step for step in result.levelled_off_at)
+    return "-" if step == math.inf else f"{step:,}"
 
 
 def aligned(rows: Rows) -> str:

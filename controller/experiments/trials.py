@@ -10,10 +10,12 @@ from controller.learners.dsg import Dsg
 from controller.learners.q import Q
 from controller.learners.uniform import Uniform
 from controller.loop import drive
+from controller.objective import Objective
 from controller.robots import open_simulator
+from controller.run_statistics import RunStatistics
 from controller.runs.session import explained
-from controller.steps import RunStatistics
 from drivers.simulator import SimulatorDriver
+from firmware_protocol.task import TaskKind
 from sim.catalogue import is_built_in
 
 # Built-in worlds compile, and so do these. A subclass of either may use any Python, so it does not.
@@ -39,6 +41,9 @@ def _run(config: Config, plain_seconds: float) -> RunStatistics:
     with open_simulator(config) as driver:
         spec = choose_learner(config, driver.description)
         world = driver.world if isinstance(driver, SimulatorDriver) else None
+        objective = Objective.of(config, driver.description)
+        if objective or config.declared_kind() != TaskKind.GOAL:
+            world = None  # Compiled trials know no ending but the world's own goal.
         pair = (type(world), spec.kind)
         if world is not None and pair in _compiled_pairs:
             from controller.experiments.compiled import run_compiled
@@ -48,7 +53,7 @@ def _run(config: Config, plain_seconds: float) -> RunStatistics:
         stats, learner = RunStatistics(), spec.build(config.seed)
         compilable = world and is_built_in(config.world) and spec.kind in _COMPILABLE_LEARNERS
         deadline = time.thread_time() + (plain_seconds if compilable else math.inf)
-        for step in drive(driver, learner, budget, stats):
+        for step in drive(driver, learner, budget, stats, objective=objective):
             if step.number % _STEPS_BETWEEN_CLOCKS == 0 and time.thread_time() > deadline:
                 break
         else:

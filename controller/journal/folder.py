@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from controller.journal.database import open_for_writing
 from controller.journal.format import FILE_NAME
 from controller.journal.writer import DRAFT_NAME
 from firmware_protocol.errors import BadInput, RunFailed
@@ -44,7 +45,7 @@ def locked(folder: Path) -> Iterator[None]:
     """Hold a run. SQLite's own lock works on every system, and dies with its process."""
     with ExitStack() as stack:
         try:
-            lock = stack.enter_context(closing(sqlite3.connect(folder / _LOCK_NAME, timeout=0.1)))
+            lock = stack.enter_context(closing(open_for_writing(folder / _LOCK_NAME, 0.1)))
             try:
                 lock.executescript(
                     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"

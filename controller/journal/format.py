@@ -1,21 +1,18 @@
 """How a run is stored. docs/runs.md describes it; a change needs a new version and a migration."""
 
 import json
-import math
-import struct
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple
 
 from controller.config import Config
-from controller.steps import Step
-from drivers.contract import Outcome
 from firmware_protocol.description import Description, Sensor
 
 FILE_NAME = "journal.sqlite"
-FORMAT_VERSION = 1
+LOG_NAME = f"{FILE_NAME}-wal"
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"Tolm")
 
-# A step of unknown outcome has neither a reward nor readings after it, and is truncated.
+# A step with no outcome has neither a reward nor readings after it, and is truncated.
 _STEP_COLUMNS = """
     number INTEGER NOT NULL,
     episode INTEGER NOT NULL,
@@ -26,11 +23,9 @@ _STEP_COLUMNS = """
     terminated INTEGER NOT NULL,
     truncated INTEGER NOT NULL"""
 
-STEP_FIELDS = "number, episode, before, action, after, reward, terminated, truncated"
-
-SCHEMA = f"""
+# Format 1. Every journal starts as this and is migrated, so new and old runs have one schema.
+FIRST_SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE run (
     config TEXT NOT NULL, robot TEXT NOT NULL, physical INTEGER NOT NULL, rehearsed_in TEXT
 );
@@ -46,6 +41,39 @@ CREATE TABLE events (
 );
 """
 
+# What format 2 adds to each step. NULL is right for every step of format 1.
+_ADDED_STEP_COLUMNS = {
+    "failed": "INTEGER",
+    "interrupted": "INTEGER",
+    "success": "INTEGER",
+    "robot_after": "BLOB",
+    "robot_reward": "REAL",
+    "robot_terminated": "INTEGER",
+    "robot_truncated": "INTEGER",
+    "board_ms": "INTEGER",
+    "late_periods": "INTEGER",
+}
+
+MIGRATION_TO_2 = f"""
+{
+    "".join(
+        f"ALTER TABLE {table} ADD COLUMN {name} {kind};"
+        for table in ("steps", "rehearsal")
+        for name, kind in _ADDED_STEP_COLUMNS.items()
+    )
+}
+ALTER TABLE sessions ADD COLUMN driver TEXT;
+CREATE TABLE log (needed INTEGER NOT NULL);
+INSERT INTO log VALUES (0);
+PRAGMA user_version = 2;
+"""
+
+
+def step_fields(version: int = FORMAT_VERSION) -> list[str]:
+    """What to select for a row of `StepCodec`, from a journal of this format."""
+    first = [line.split()[0] for line in _STEP_COLUMNS.split(",")]
+    return first + [name if version > 1 else "NULL" for name in _ADDED_STEP_COLUMNS]
+
 
 @dataclass(frozen=True)
 class Header:
@@ -60,21 +88,25 @@ class Header:
 
     @classmethod
     def from_row(cls, config: str, robot: str, physical: int, rehearsed_in: str | None) -> "Header":
-        fields = json.loads(robot)
+        fields = {name: _as_tuples(value) for name, value in json.loads(robot).items()}
         fields["sensors"] = tuple(Sensor(**sensor) for sensor in fields["sensors"])
-        fields["actions"] = tuple(fields["actions"])
         description = Description(**fields)
         return cls(Config.model_validate_json(config), description, bool(physical), rehearsed_in)
 
 
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
 class Session(NamedTuple):
-    """One `train` or `resume`."""
+    """One `train` or `resume`. `driver` is the class of a user's own, if one was passed."""
 
     started: float
     first_step: int
     port: str | None
     tolman_version: str
     learner_version: int
+    driver: str | None = None
 
 
 Category = Literal["fault", "text", "request", "answer"]
@@ -88,44 +120,3 @@ class Event(NamedTuple):
     category: Category
     kind: str
     detail: str
-
-
-class StepCodec:
-    """Steps to rows of `STEP_FIELDS` and back. Readings are little-endian doubles."""
-
-    def __init__(self, robot: Description) -> None:
-        self.robot = robot
-        self.readings = struct.Struct(f"<{len(robot.sensors)}d")
-
-    def to_row(self, step: Step) -> tuple[Any, ...]:
-        number, episode, readings, action, outcome, _ = step
-        before = self.readings.pack(*readings)
-        if outcome is None:
-            return number, episode, before, action, None, None, 0, 1
-        after, reward, terminated, truncated = outcome
-        packed = self.readings.pack(*after)
-        return number, episode, before, action, packed, reward, int(terminated), int(truncated)
-
-    def from_row(self, row: tuple[Any, ...], previous: Step | None) -> Step:
-        """Raises ValueError for a row that cannot follow `previous`, so none reaches a learner."""
-        number, episode, before, action, after, reward, terminated, truncated = row
-        readings, outcome, flaw = self.readings.unpack(before), None, None
-        if previous and previous.outcome and not previous.ends_episode:
-            expected = (previous.number + 1, previous.episode)
-            if readings != previous.outcome.readings:
-                flaw = "it does not start where the last step ended"
-        else:
-            expected = (previous.number + 1, previous.episode + 1) if previous else (1, 1)
-            flaw = self.robot.flaw_in(readings)
-        if after is not None:
-            outcome = Outcome(self.readings.unpack(after), reward, terminated == 1, truncated == 1)
-            flaw = flaw or self.robot.flaw_in(outcome.readings)
-            if not math.isfinite(reward):
-                flaw = f"its reward is {reward}"
-        if (number, episode) != expected:
-            flaw = "it is missing or out of order"
-        elif action not in range(len(self.robot.actions)):
-            flaw = f"the robot has no action {action!r}"
-        if flaw:
-            raise ValueError(f"step {expected[0]}: {flaw}")
-        return Step(number, episode, readings, action, outcome)

@@ -1,7 +1,6 @@
 """Reading a run, finished or running, without changing it."""
 
 import hashlib
-import os
 import sqlite3
 import struct
 from collections import Counter
@@ -10,17 +9,21 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
+from controller.journal.codec import StepCodec
+from controller.journal.database import has_log, open_for_reading
 from controller.journal.format import (
     APPLICATION_ID,
     FILE_NAME,
     FORMAT_VERSION,
-    STEP_FIELDS,
+    LOG_NAME,
     Event,
     Header,
     Session,
-    StepCodec,
+    step_fields,
 )
-from controller.steps import RunStatistics, Step
+from controller.journal.monitor import steps_in_monitor
+from controller.run_statistics import RunStatistics
+from controller.steps import Step
 from firmware_protocol.errors import BadInput, RunFailed
 
 
@@ -33,10 +36,10 @@ class Journal(AbstractContextManager["Journal"]):
         if not path.is_file():
             raise BadInput(f"{self.folder} is not a run: it has no {FILE_NAME}.")
         with self._reading():
-            self._db = sqlite3.connect(f"{path.resolve().as_uri()}?{_access(path)}", uri=True)
+            self._db = open_for_reading(path)
             try:
-                self._db.execute("BEGIN")
-                self._check_format()
+                self._version = self._check_format()
+                self._fields = ", ".join(step_fields(self._version))
                 self.header = Header.from_row(*self._db.execute("SELECT * FROM run").fetchone())
                 self.sessions = [Session(*row) for row in self._rows("sessions")]
                 if not self.sessions:
@@ -46,20 +49,35 @@ class Journal(AbstractContextManager["Journal"]):
                 raise
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._db.close()
 
+    @property
+    def on_own_driver(self) -> bool:
+        """Whether any of its steps came through a driver that the user passed."""
+        # Format 1 did not record that, but there was then no port, and a robot or no simulator.
+        needs_port = self.header.physical or self.header.config.world is None
+        return any(each.driver or (needs_port and not each.port) for each in self.sessions)
+
+    @property
+    def external(self) -> bool:
+        """Whether its steps came from anything but the task's simulator."""
+        return self.header.physical or self.on_own_driver
+
     def steps(self) -> Iterator[Step]:
-        return self._steps(f"SELECT {STEP_FIELDS} FROM steps ORDER BY number")
+        return self._steps(f"SELECT {self._fields} FROM steps ORDER BY number")
 
     def rehearsals(self) -> Iterator[Iterator[Step]]:
         """The steps copied from earlier runs, a run at a time, oldest first."""
         with self._reading():
             parts = self._db.execute("SELECT DISTINCT part FROM rehearsal ORDER BY part").fetchall()
-        query = f"SELECT {STEP_FIELDS} FROM rehearsal WHERE part = ? ORDER BY rowid"
+        query = f"SELECT {self._fields} FROM rehearsal WHERE part = ? ORDER BY rowid"
         return (self._steps(query, part) for (part,) in parts)
 
     def stats(self) -> RunStatistics:
-        stats = RunStatistics()
+        stats = RunStatistics(keep_shortest=self.external)
         for step in self.steps():
             stats.add(step)
         return stats
@@ -70,7 +88,10 @@ class Journal(AbstractContextManager["Journal"]):
         Whether the last of those was cut off is left out, since a resume may cut it off later.
         """
         digest = hashlib.sha256()
-        fields = "episode, before, action, after, reward, terminated"
+        left_out = ("truncated", "interrupted")
+        fields = ", ".join(
+            "NULL" if name in left_out else name for name in step_fields(self._version)
+        )
         with self._reading():
             for query, values in (
                 (f"SELECT {fields} FROM rehearsal ORDER BY rowid", ()),
@@ -113,17 +134,14 @@ class Journal(AbstractContextManager["Journal"]):
         return self._db.execute(f"SELECT * FROM {table} ORDER BY rowid")
 
     def _steps(self, query: str, *parameters: object) -> Iterator[Step]:
-        codec, step = StepCodec(self.header.robot), None
         with self._reading():
-            for row in self._db.execute(query, parameters):
-                step = codec.from_row(row, step)
-                yield step
+            yield from StepCodec(self.header.robot).from_rows(self._db.execute(query, parameters))
 
-    def _check_format(self) -> None:
+    def _check_format(self) -> int:
         def pragma(name: str) -> Any:
             return self._db.execute(f"PRAGMA {name}").fetchone()[0]
 
-        version = pragma("user_version")
+        version: int = pragma("user_version")
         if version > FORMAT_VERSION:
             raise BadInput(
                 f"{self.folder} is stored in format {version}, newer than this Tolman's "
@@ -131,24 +149,37 @@ class Journal(AbstractContextManager["Journal"]):
             )
         if pragma("application_id") != APPLICATION_ID or version < 1:
             raise ValueError("it is not a Tolman journal")
+        if not has_log(self.folder / FILE_NAME) and self._needs_log(version):
+            raise BadInput(
+                f"{self.folder} was copied without {LOG_NAME}, which holds its latest steps. "
+                "Copy the whole folder again. This copy is untouched."
+            )
         if (verdict := pragma("quick_check(1)")) != "ok":
             raise ValueError(" ".join(verdict.split()))
+        return version
+
+    def _needs_log(self, version: int) -> bool:
+        if version > 1:
+            return bool(self._db.execute("SELECT max(needed) FROM log").fetchone()[0])
+        (steps,) = self._db.execute("SELECT count(*) FROM steps").fetchone()
+        return bool(steps < steps_in_monitor(self.folder))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, struct.error, ValueError, TypeError, KeyError) as error:
-            raise BadInput(
-                f"{self.folder / FILE_NAME} is damaged or unreadable ({error}). "
-                "It has been left untouched: restore it from a copy, or start a new run."
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:  # Such as a missing table.
+                raise self._damaged(error) from None
+            raise RunFailed(
+                f"Cannot read {self.folder / FILE_NAME}: {error}. Check that you may read it, "
+                "and that no other program has it locked. The run is untouched."
             ) from None
+        except (sqlite3.Error, struct.error, ValueError, TypeError, KeyError) as error:
+            raise self._damaged(error) from None
 
-
-def _access(path: Path) -> str:
-    """The way to open a write-ahead database that leaves its folder as it was."""
-    if Path(f"{path}-wal").exists():
-        return "mode=ro"  # Running or killed. A writable connection would fold the log in.
-    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
-        return "mode=rw"  # Only a writable connection removes SQLite's side files again.
-    return "immutable=1"
+    def _damaged(self, error: Exception) -> BadInput:
+        return BadInput(
+            f"{self.folder / FILE_NAME} is damaged ({error}). "
+            "It has been left untouched: restore it from a copy, or start a new run."
+        )

@@ -5,9 +5,19 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import Any
 
-from controller.journal.format import FILE_NAME, SCHEMA, Category, Event, Header, Session, StepCodec
+from controller.journal.codec import Row, StepCodec
+from controller.journal.database import open_for_writing
+from controller.journal.format import (
+    FILE_NAME,
+    FIRST_SCHEMA,
+    MIGRATION_TO_2,
+    Category,
+    Event,
+    Header,
+    Session,
+    step_fields,
+)
 from controller.steps import Step
 from firmware_protocol.errors import RunFailed
 
@@ -16,7 +26,14 @@ DRAFT_NAME = "journal.draft"
 # Simulated steps follow from the seed, so a crash loses nothing by their waiting this long.
 _BATCH_SECONDS = 0.2
 
-_PLACES = ", ".join("?" * 9)
+# The log is folded into the database after about this many pages, as SQLite itself would.
+_LOG_PAGES = 1000
+_STEPS_A_PAGE = 30
+
+_FIELDS, _PLACES = ", ".join(step_fields()), ", ".join("?" * len(step_fields()))
+_ADD_STEP = f"INSERT OR REPLACE INTO steps ({_FIELDS}, seconds) VALUES ({_PLACES}, ?)"
+_ADD_REHEARSED = f"INSERT INTO rehearsal ({_FIELDS}, part) VALUES ({_PLACES}, ?)"
+_ADD_SESSION = "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)"
 
 
 class JournalWriter(AbstractContextManager["JournalWriter"]):
@@ -27,17 +44,20 @@ class JournalWriter(AbstractContextManager["JournalWriter"]):
     ) -> None:
         self.folder = folder
         self._codec = StepCodec(header.robot)
-        self._physical = header.physical
         self._steps = steps
         self._zero = time.monotonic() - seconds
-        self._pending: list[tuple[Any, ...]] = []
+        self._pending: list[Row] = []
         self._events: list[Event] = []
         self._flush_at = 0.0
         with _writing(folder):
-            self._db = sqlite3.connect(folder / FILE_NAME)
+            self._db = open_for_writing(folder / FILE_NAME)
             level = "OFF" if not sync else "FULL" if header.physical else "NORMAL"
             self._db.execute(f"PRAGMA synchronous = {level}")
             self._db.execute("PRAGMA fullfsync = ON")  # Otherwise macOS only pretends to sync.
+            self._db.execute("PRAGMA wal_autocheckpoint = 0")
+            if self._db.execute("PRAGMA user_version").fetchone() == (1,):
+                self._db.executescript(f"BEGIN; {MIGRATION_TO_2} COMMIT")
+            self._fold_log("FULL")
 
     @staticmethod
     def create(
@@ -47,13 +67,15 @@ class JournalWriter(AbstractContextManager["JournalWriter"]):
         draft, codec = folder / DRAFT_NAME, StepCodec(header.robot)
         with _writing(folder):
             draft.unlink(missing_ok=True)
-            with closing(sqlite3.connect(draft)) as db:
-                db.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {SCHEMA}")
+            with closing(open_for_writing(draft)) as db:
+                db.executescript(
+                    f"PRAGMA journal_mode = OFF; BEGIN; {FIRST_SCHEMA} {MIGRATION_TO_2}"
+                )
                 db.execute("INSERT INTO run VALUES (?, ?, ?, ?)", header.to_row())
-                db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?)", session)
+                db.execute(_ADD_SESSION, session)
                 for part, steps in enumerate(rehearsals):
-                    rows = ((part, *codec.to_row(step)) for step in steps)
-                    db.executemany(f"INSERT INTO rehearsal VALUES ({_PLACES})", rows)
+                    rows = ((*codec.to_row(step), part) for step in steps)
+                    db.executemany(_ADD_REHEARSED, rows)
                 db.commit()
                 db.execute("PRAGMA journal_mode = WAL")
             draft.rename(folder / FILE_NAME)
@@ -69,24 +91,25 @@ class JournalWriter(AbstractContextManager["JournalWriter"]):
     def begin_session(self, session: Session, header: Header) -> None:
         """Note a resume, and the totals that it now runs to."""
         with _writing(self.folder), self._db:
-            self._db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?)", session)
+            self._db.execute(_ADD_SESSION, session)
             self._db.execute("UPDATE run SET config = ?", header.to_row()[:1])
 
-    def record(self, step: Step) -> None:
+    def record(self, step: Step, at_once: bool = True) -> None:
         """Store a step, over any earlier record of it.
 
-        On a robot each step is recorded twice, durably: as unknown before it is sent, then whole.
+        A step that cannot be replayed is recorded twice: as unknown before it is sent, then whole.
         """
         seconds = self.seconds
         self._pending.append((*self._codec.to_row(step), seconds))
         self._steps = step.number
-        if self._physical or seconds > self._flush_at:
+        if at_once or seconds > self._flush_at:
             self.flush()
 
-    def truncate_episode(self) -> None:
+    def interrupt_episode(self) -> None:
         """End the episode under way, for a robot that must start again from home."""
         with _writing(self.folder), self._db:
-            self._db.execute("UPDATE steps SET truncated = 1 WHERE number = ?", (self._steps,))
+            change = "UPDATE steps SET truncated = 1, interrupted = 1 WHERE number = ?"
+            self._db.execute(change, (self._steps,))
 
     def note(self, category: Category, kind: str, detail: str) -> None:
         """Store an event with the next flush. Syncing in mid-move would starve the heartbeat."""
@@ -94,11 +117,25 @@ class JournalWriter(AbstractContextManager["JournalWriter"]):
 
     def flush(self) -> None:
         with _writing(self.folder), self._db:
-            self._db.executemany(f"INSERT OR REPLACE INTO steps VALUES ({_PLACES})", self._pending)
+            self._db.executemany(_ADD_STEP, self._pending)
             self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
+        self._pages_in_log += 1 + len(self._pending) // _STEPS_A_PAGE
         self._pending.clear()
         self._events.clear()
         self._flush_at = self.seconds + _BATCH_SECONDS
+        if self._pages_in_log > _LOG_PAGES:
+            with _writing(self.folder):
+                self._fold_log("PASSIVE")
+
+    def _fold_log(self, mode: str) -> None:
+        """Move the write-ahead log into the database, and leave a mark there that a log follows.
+
+        The mark is taken back in the log itself, so only a copy made without the log shows it.
+        """
+        self._db.executescript(
+            f"UPDATE log SET needed = 1;PRAGMA wal_checkpoint({mode});UPDATE log SET needed = 0;"
+        )
+        self._pages_in_log = 0
 
 
 @contextmanager

@@ -30,6 +30,8 @@ def link_health(story: Story, journal: Journal) -> list[Markup]:
         "Steps of unknown outcome": f"{story.run.stats.unknown_steps:,}",
         "Lines from the robot": f"{counts['text']:,}",
     }
+    if failed_moves := story.run.stats.failed_moves:
+        figures["Failed moves"] = f"{failed_moves:,}"
     parts = [facts(figures | _step_times(journal))]
     if request := journal.open_request():
         parts.append(tag("p", f"Waiting for an operator: {request[:300]}", class_="alert"))

@@ -10,9 +10,9 @@ from controller.loop import drive
 from controller.report.markup import Markup, cut, figure, note, table
 from controller.report.policy import policy_maps, policy_table
 from controller.report.story import Story
+from controller.run_statistics import RunStatistics
 from controller.runs.recall import recall
 from controller.runs.session import explained
-from controller.steps import RunStatistics
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.errors import TolmanError
 from sim.drawing.grid import grid_picture

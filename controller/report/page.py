@@ -14,9 +14,10 @@ from controller.report.learned import what_was_learned
 from controller.report.markup import Markup, cut, data_address, facts, note, table, tag
 from controller.report.plots import MOST_CURVES, draw, learning_panels
 from controller.report.story import Story, read_story
-from controller.runs.audience import Run
+from controller.runs.run import Run
 from controller.runs.session import explained
 from firmware_protocol.errors import BadInput
+from firmware_protocol.task import TaskKind
 from sim.world import SECONDS_PER_STEP
 
 # Every report starts so, which is how an earlier one is told from a user's own page.
@@ -53,9 +54,11 @@ def render_report(folders: Sequence[str | Path]) -> str:
 
 
 def _overview(title: str, runs: Mapping[str, Run]) -> Markup:
-    columns = ["Run", "Learner and robot", "Episodes", "Steps", "Late length", "Wasted steps"]
+    figures = {name: _figures(run) for name, run in runs.items()}
+    titles = list(dict.fromkeys(title for each in figures.values() for title in each))
+    columns = ["Run", "Learner and robot", *titles]
     rows = [
-        [name, _title(run), *(_figures(run).get(column, "-") for column in columns[2:])]
+        [name, _title(run), *(figures[name].get(title, "-") for title in titles)]
         for name, run in runs.items()
     ]
     return tag("article", tag("h1", title), tag("section", _curves(runs), table("", columns, rows)))
@@ -100,22 +103,34 @@ def _subtitle(story: Story, journal: Journal) -> str:
 
 
 def _figures(run: Run) -> dict[str, str]:
-    figures = {"Episodes": f"{run.stats.episodes:,}", "Steps": f"{run.steps:,}"}
-    if run.late_length is not None:
-        figures["Late length"] = f"{run.late_length:,.1f}"
-    if run.optimum is not None:
-        figures["Optimum"] = f"{round(run.optimum, 1):,g}"
-        figures["Wasted steps"] = f"{run.wasted_steps:z,.0f}"
-    figures["At a step a second"] = str(timedelta(seconds=run.steps * SECONDS_PER_STEP))
-    return figures
+    figures, has_goal, optimum = run.figures, run.kind == TaskKind.GOAL, run.optimum
+    shown: dict[str, tuple[float | None, str]] = {
+        "Episodes": (None if figures.in_blocks else run.stats.episodes, ","),
+        "Steps": (run.steps, ","),
+        "Late length": (None if run.kind == TaskKind.EARN else run.late_length, ",.1f"),
+        "Optimum": (optimum and round(optimum, 1), ",g"),
+        "Wasted steps": (run.wasted_steps, "z,.0f"),
+        "Failures": (
+            figures.failures if figures.failures or run.kind == TaskKind.AVOID else None,
+            ",",
+        ),
+        "Cut off": (figures.cut_off or None, ","),
+        "Late reward a step": (None if has_goal else run.late_reward_rate, "z.3g"),
+        "Level from step": (figures.levelled_off_at, ","),
+    }
+    duration = str(timedelta(seconds=run.steps * SECONDS_PER_STEP))
+    return {
+        title: format(value, spec) for title, (value, spec) in shown.items() if value is not None
+    } | {"At a step a second": duration}
 
 
 def _curves(runs: Mapping[str, Run]) -> Markup:
-    if not any(run.stats.episodes for run in runs.values()):
-        return note("No episode has ended yet.")
+    panels = learning_panels({name: [run] for name, run in runs.items()})
+    if not any(len(curve.x) for panel in panels for curve in panel.curves):
+        return note("There is no curve yet: too few steps, and no episode has ended.")
     pictures = [
         tag("img", src=data_address("image/svg+xml", draw([panel], "svg")), alt=panel.title)
-        for panel in learning_panels({name: [run] for name, run in runs.items()})
+        for panel in panels
     ]
     return tag("div", *pictures, class_="columns curves")
 

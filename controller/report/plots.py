@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -11,8 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from controller.experiments.statistics import Curve, by_episode
-from controller.runs.audience import Run
+from controller.figures import Figures
+from controller.run_statistics import BLOCK_STEPS
+from controller.runs.run import Run
 from firmware_protocol.errors import printable
+from firmware_protocol.task import TaskKind
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -58,20 +61,32 @@ class Panel(NamedTuple):
 
 
 def learning_panels(groups: Mapping[str, Sequence[Run]]) -> list[Panel]:
-    """Episode length, for each labelled group of runs. Beside it the return, if that says more."""
+    """The curves that suit the kind of task, for each labelled group of runs."""
     optima = {runs[0].optimum for runs in groups.values()}
-    optimum = next(iter(optima)) if len(optima) == 1 else None
-    several = any(len(runs) > 1 for runs in groups.values())
-    spread = ": median and quartiles" if several else ""
-    all_stats = {label: [run.stats for run in runs] for label, runs in groups.items()}
-    lengths = [by_episode(label, [t.lengths for t in each]) for label, each in all_stats.items()]
-    panels = [Panel(f"Episode length{spread}", "Episode", "Steps", lengths, optimum, log=True)]
-    if None in optima:
-        returns = [
-            by_episode(label, [t.returns for t in each]) for label, each in all_stats.items()
+    kinds = {runs[0].kind for runs in groups.values()}
+    spread = ": median and quartiles" if any(len(runs) > 1 for runs in groups.values()) else ""
+
+    def curves(series: Callable[[Figures], Sequence[float]]) -> list[Curve]:
+        return [
+            by_episode(label, [series(run.figures) for run in runs])
+            for label, runs in groups.items()
         ]
+
+    panels = []
+    if kinds != {TaskKind.EARN}:
+        title = "Steps before failing" if kinds == {TaskKind.AVOID} else "Episode length"
+        optimum = next(iter(optima)) if len(optima) == 1 else None
+        lengths = curves(Figures.curve_lengths)
+        panels.append(Panel(f"{title}{spread}", "Episode", "Steps", lengths, optimum, log=True))
+    if kinds != {TaskKind.GOAL}:
+        rates = [each._replace(x=each.x * BLOCK_STEPS) for each in curves(Figures.block_rates)]
+        panels.append(
+            Panel(f"Reward a step{spread}", "Step", f"Mean of {BLOCK_STEPS} steps", rates)
+        )
+    if None in optima and kinds != {TaskKind.AVOID}:
+        returns = curves(Figures.finished_returns)
         panels.append(Panel(f"Return{spread}", "Episode", "Reward in the episode", returns))
-    return panels
+    return [panel for panel in panels if any(len(each.x) for each in panel.curves)] or panels[:1]
 
 
 def draw(panels: Sequence[Panel], file_format: str) -> bytes:

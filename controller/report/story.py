@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from controller.journal import Journal
-from controller.runs.audience import Run
-from controller.steps import RunStatistics, Step
+from controller.run_statistics import RunStatistics
+from controller.runs.run import Run
+from controller.steps import Step
 from firmware_protocol.description import Readings
 from sim.catalogue import pictures_of
 from sim.drawing.pictures import Frame, Pictures
@@ -34,8 +35,8 @@ def read_story(journal: Journal) -> Story:
     config, robot, world = header.config, header.robot, header.config.world
     if not isinstance(world, WorldSettings) or robot.difference_from(world.describe()):
         world = None
-    run = Run(config, robot, config.budget(header.physical), RunStatistics(), journal.folder)
-    run.physical = header.physical
+    stats, budget = RunStatistics(keep_shortest=journal.external), config.budget(header.physical)
+    run = Run(config, robot, budget, stats, journal.folder, external=journal.external)
     story = Story(run, header.physical, world, pictures_of(world) if world else None)
     replay = _Replay(story.pictures, config.seed, header.physical)
     # One step more than is shown, which tells whether any were left out.

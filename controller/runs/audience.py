@@ -1,67 +1,14 @@
 """What a run shows to whoever started it."""
 
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from statistics import fmean
 
-from controller.budget import Budget
-from controller.config import Config
-from controller.steps import RunStatistics, Step
+from controller.runs.run import Run
+from controller.steps import Step
 from drivers.contract import Attendant, Driver
-from firmware_protocol.description import Description
-
-LATE_EPISODES = 10
 
 _SHORT_WAIT_SECONDS = 3.0
-
-
-@dataclass
-class Run:
-    """A run under way or done, as `train`, `resume` and `play` return it."""
-
-    config: Config
-    robot: Description
-    budget: Budget
-    stats: RunStatistics
-    folder: Path | None = None
-    port: str | None = None
-    faults: Counter[str] = field(default_factory=Counter)
-    physical: bool = False
-
-    @property
-    def steps(self) -> int:
-        return self.stats.steps
-
-    @property
-    def episode_lengths(self) -> list[int]:
-        return self.stats.lengths.tolist()
-
-    @property
-    def late_length(self) -> float | None:
-        """The mean length of the last ten episodes."""
-        return fmean(self.stats.lengths[-LATE_EPISODES:]) if self.stats.episodes else None
-
-    @property
-    def optimum(self) -> float | None:
-        """The best mean episode length in the task's simulator, where that is known."""
-        return self.config.optimum()
-
-    @property
-    def wasted_steps(self) -> float | None:
-        """Steps beyond what the best policy would need to complete the task as often."""
-        optimum = self.optimum
-        return None if optimum is None else self.steps - optimum * sum(self.stats.terminated)
-
-    def plan(self, verb: str) -> str:
-        """Which robot will move, and for how long at most."""
-        where = f" on {self.port}" if self.port else ""
-        goal = f"until episode {self.budget.episodes:,}, " if self.budget.episodes else ""
-        steps = self.budget.steps - self.steps
-        return f"{verb} {self.robot.label}{where}, {goal}for at most {steps:,} steps."
 
 
 class Audience(Attendant):

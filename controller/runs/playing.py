@@ -1,17 +1,23 @@
 """Performing what a run learned. Nothing is learned, and nothing is written to the run."""
 
-from contextlib import ExitStack
+import copy
 from pathlib import Path
 
 from controller.budget import Budget
+from controller.figures import LATE_EPISODES, Figures
 from controller.journal import Journal
 from controller.loop import drive
+from controller.objective import Objective
 from controller.robots import Expected, open_robot
-from controller.runs.audience import LATE_EPISODES, Audience, Run, preparing_learner
+from controller.run_statistics import RunStatistics
+from controller.runs.audience import Audience, preparing_learner
 from controller.runs.recall import recall
-from controller.runs.session import explained, on_show
-from controller.steps import RunStatistics
+from controller.runs.run import Run
+from controller.runs.session import on_show, running, unanswered
+from controller.runs.source import Source
 from drivers.contract import Driver
+from firmware_protocol.errors import BadInput
+from firmware_protocol.task import TaskKind
 
 DEFAULT_EPISODES = 5
 
@@ -30,28 +36,43 @@ def play(
     audience: Audience | None = None,
 ) -> Run:
     """Perform in the run's simulator, on the robot at `port`, or through a `driver` of your own."""
-    audience = audience or Audience()
-    port = None if port is None else str(port)
-    with ExitStack() as stack, explained():
-        if driver is not None:
-            stack.enter_context(driver)
-        with Journal(run) as past, preparing_learner(audience):
-            config = past.header.config.updated(episodes=episodes, episode_limit=episode_limit)
-            longest = max(past.stats().lengths[-LATE_EPISODES:], default=0)
-            learner, request = recall(past), past.open_request()
+    audience, source = audience or Audience(), Source.of(port, driver)
+    with running(driver) as stack, Journal(run) as past:
+        config = past.header.config.updated(episodes=episodes, episode_limit=episode_limit)
+        if past.on_own_driver and config.world is None and not source.external:
+            raise BadInput(
+                f"{run} ran on a driver of your own, and has no simulator. "
+                f"Play it from Python, with play({str(run)!r}, driver=...)."
+            )
+        with preparing_learner(audience):
+            trained, learner = past.stats(), recall(past)
         learner.end_episode()
+        kind = config.declared_kind() or trained.shown_kind()
+        limit = config.episode_limit or _episode_limit(Figures(trained, kind))
 
         expected = Expected(past.header.robot, f"the run {run}")
-        robot = open_robot(config, port, audience, driver=driver, expected=expected)
+        robot = open_robot(config, source.port, audience, driver=driver, expected=expected)
         driver = stack.enter_context(robot)
-        limit = config.episode_limit or max(_SHORTEST_LIMIT, _SLACK * longest)
+        request = unanswered(past, driver)
+        past.close()  # A reader that stayed would keep a running writer from folding its log in.
+
+        stats = RunStatistics(keep_shortest=source.external)
+        stats.running_rewards = copy.copy(trained.running_rewards)
         budget = Budget(episodes * limit, episodes, limit)
-        shown = Run(config, driver.description, budget, RunStatistics(), port=port)
+        shown = Run(config, driver.description, budget, stats, port=source.port)
+        shown.external, shown.known_kind = source.external, kind
         if driver.physical:
             audience.approve(shown.plan("Play"))
             if request:
                 audience.ask(request)
+        objective, driver = Objective.of(config, past.header.robot), source.checked(driver)
         with on_show(shown, driver, audience):
-            for step in drive(driver, learner, budget, shown.stats, learning=False):
+            for step in drive(driver, learner, budget, stats, objective=objective, learning=False):
                 audience.see(step)
     return shown
+
+
+def _episode_limit(trained: Figures) -> int:
+    finished = trained.finished_lengths()[-LATE_EPISODES:]
+    slack = 1 if trained.kind == TaskKind.EARN else _SLACK
+    return max(_SHORTEST_LIMIT, slack * max(finished, default=0))

@@ -6,6 +6,7 @@ from controller.journal import Journal
 from controller.learners.base import Learner
 from controller.learners.catalogue import choose_learner
 from controller.loop import teach
+from controller.objective import Objective
 from controller.runs.rehearsal import rehearse
 from controller.runs.snapshots import restore_snapshot, takes_snapshots
 
@@ -19,7 +20,7 @@ def recall(journal: Journal) -> Learner:
         if _catch_up_from_snapshot(learner, journal):
             return learner
     learner = spec.build(config.seed)
-    rehearse(learner, journal.rehearsals())
+    rehearse(learner, journal.rehearsals(), Objective.of(config, journal.header.robot))
     for step in journal.steps():
         teach(learner, step)
     return learner

@@ -4,32 +4,26 @@ from collections.abc import Iterable, Iterator
 
 from controller.journal import Journal
 from controller.learners.base import Learner
-from controller.loop import teach
+from controller.loop import judged, teach
+from controller.objective import Objective
 from controller.steps import Step
-from firmware_protocol.description import Description, Readings
+from firmware_protocol.description import Description
 
 
 def experience(journal: Journal, robot: Description) -> Iterator[Iterator[Step]]:
-    """All that a run learned from, a run at a time, cut to the ranges of this robot's sensors."""
-
-    def clip(readings: Readings) -> Readings:
-        pairs = zip(robot.sensors, readings, strict=True)
-        return tuple(min(max(value, sensor.low), sensor.high) for sensor, value in pairs)
-
-    def fit(step: Step) -> Step:
-        outcome = step.outcome and step.outcome._replace(readings=clip(step.outcome.readings))
-        return step._replace(readings=clip(step.readings), outcome=outcome)
-
+    """All that a run's robots reported, a run at a time, and nothing of the host's objective."""
     for steps in (*journal.rehearsals(), journal.steps()):
-        yield steps if robot.sensors == journal.header.robot.sensors else map(fit, steps)
+        yield _as_reported(steps, robot)
 
 
-def rehearse(learner: Learner, rehearsals: Iterable[Iterable[Step]]) -> int:
-    """Teach a learner the experience of earlier runs, and count the steps."""
+def rehearse(
+    learner: Learner, rehearsals: Iterable[Iterable[Step]], objective: Objective | None
+) -> int:
+    """Teach a learner the experience of earlier runs under this objective, and count the steps."""
     count = 0
     for steps in rehearsals:
         step = None
-        for step in steps:
+        for step in _reread(steps, objective) if objective else steps:
             teach(learner, step)
             count += 1
         if step is not None:
@@ -37,3 +31,37 @@ def rehearse(learner: Learner, rehearsals: Iterable[Iterable[Step]]) -> int:
                 learner.end_episode()
             learner.end_rehearsal()
     return count
+
+
+def _as_reported(steps: Iterable[Step], robot: Description) -> Iterator[Step]:
+    episode = 1
+    for step in steps:
+        plain = Step(
+            step.number, episode, robot.clamp(step.readings), step.action, None, step.failed
+        )
+        if (report := step.reported) and not step.flawed:
+            # Where only the host ended the episode, it was merely cut off.
+            cut_off = step.ends_episode and not report.terminated
+            plain = judged(plain, report._replace(truncated=cut_off), robot, None, None)
+        episode += plain.ends_episode
+        yield plain._replace(timing=step.timing)
+
+
+def _reread(steps: Iterable[Step], objective: Objective) -> Iterator[Step]:
+    """The steps that could have happened had this objective been in force.
+
+    It may end an episode that really went on. What follows is left out while it stays in ending
+    states, and then counts as a new episode, unless a robot that cannot sense its state would
+    take that place for the start.
+    """
+    robot, last = objective.robot, None
+    restarts = robot.senses_state or not robot.discrete
+    past_the_end = False
+    for original in steps:
+        step, report = original, original.reported
+        if report:
+            step = judged(original, report, robot, objective, last)
+        if not past_the_end:
+            yield step
+        last = report.readings if report and not original.ends_episode else None
+        past_the_end = last is not None and (step.ends_episode or (past_the_end and not restarts))

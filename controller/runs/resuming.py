@@ -1,19 +1,32 @@
 """Going on from where a run stopped."""
 
-import itertools
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from controller.journal import Header, Journal, JournalWriter
+from controller.journal import Journal, JournalWriter
 from controller.journal.folder import locked
-from controller.journal.tables import Monitor
+from controller.journal.monitor import Monitor
+from controller.learners.base import Learner
 from controller.robots import Expected, open_robot
-from controller.runs.audience import Audience, Run, preparing_learner
+from controller.run_statistics import Ending
+from controller.runs.audience import Audience, preparing_learner
 from controller.runs.recall import recall
-from controller.runs.session import Recorder, explained, learn, resumable, this_session
-from drivers.contract import Driver
+from controller.runs.run import Run
+from controller.runs.session import (
+    Recorder,
+    learn,
+    resumable,
+    running,
+    unanswered,
+)
+from controller.runs.source import Source
+from controller.steps import Step
+from drivers.contract import Driver, StepLost
+from firmware_protocol.description import Description, Readings
 from firmware_protocol.errors import BadInput
+from sim.world import on_wire
 
 
 def resume(
@@ -27,101 +40,145 @@ def resume(
 ) -> Run:
     """Go on with a run, up to its own totals or to new ones."""
     audience = audience or Audience()
-    folder = Path(run)
-    with ExitStack() as stack, explained():
-        if driver is not None:
-            stack.enter_context(driver)
-        with Journal(folder) as past:
-            stats = past.stats()  # A damaged run is refused before the lock writes in its folder.
-            stack.enter_context(locked(folder))
-            past.require_current()
-            config = past.header.config.updated(episodes=episodes, max_steps=max_steps)
-            header = replace(past.header, config=config)
-            budget = config.budget(header.physical)
-            resumed = Run(config, header.robot, budget, stats, folder, faults=past.faults())
-            seconds = [0.0, *past.seconds()]
-            episode_ends = [seconds[steps] for steps in itertools.accumulate(stats.lengths)]
-            started, request = past.sessions[0].started, past.open_request()
-            if budget.spent(stats):
-                audience.tell("The run has reached its totals. Raise --episodes or --max-steps.")
-                Monitor(folder, header.robot.name, started, stats, episode_ends).close()
-                return resumed
-
-            with preparing_learner(audience):
-                learner = recall(past)
-            if learner.version != past.sessions[-1].learner_version:
-                audience.tell(
-                    f"{config.learner.name} has changed since this run stopped. It has learned "
-                    "again from the journal, and may choose otherwise than it would have."
-                )
-            if driver is None:
-                resumed.port = _port(past, port, audience)
-            expected = Expected(header.robot, f"the run {folder}")
-            robot = open_robot(config, resumed.port, audience, driver=driver, expected=expected)
-            driver = stack.enter_context(robot)
-            _require_same_robot(driver, header, folder)
+    with running(driver) as stack:
+        with Journal(run) as past:
+            resumed = _claim(past, stack, episodes, max_steps)
+            header = replace(past.header, config=resumed.config)
+            started, seconds = past.sessions[0].started, list(past.seconds())
+            if resumed.budget.spent(resumed.stats):
+                audience.tell(f"The run has reached its totals. Raise {_totals(resumed)}.")
+                with Monitor(past.folder, header.robot.name, started, resumed, seconds):
+                    return resumed
+            source = _source(past, port, driver, audience)
+            learner = _recall(past, audience)
+            driver = stack.enter_context(_open_same_robot(past, source, audience))
+            resumed.port = source.port
             if driver.physical:
                 audience.approve(resumed.plan("Resume"))
-            in_place = not driver.physical and _catch_up(driver, past, audience)
+            in_place = driver.replayable and _replay(source.checked(driver), past, audience)
+            request = unanswered(past, driver)
 
+        stats, folder = resumed.stats, past.folder
         with (
-            resumable(folder, resumed.port),
-            JournalWriter(folder, header, stats.steps, seconds[-1]) as journal,
+            resumable(folder, source),
+            JournalWriter(folder, header, stats.steps, seconds[-1] if seconds else 0.0) as journal,
         ):
-            journal.begin_session(this_session(resumed, learner), header)
+            journal.begin_session(source.session(stats.steps, learner), header)
             if request:
                 Recorder(resumed, audience, journal).ask(request)
             if stats.current_length and not in_place:
-                journal.truncate_episode()
-                stats.close_episode(terminated=False)
+                journal.interrupt_episode()
+                stats.close_episode(Ending.INTERRUPTED)
                 learner.end_episode()
-                episode_ends.append(seconds[-1])
-            learn(resumed, driver, learner, journal, audience, started, episode_ends)
+            learn(resumed, source.checked(driver), learner, journal, audience, started, seconds)
     return resumed
 
 
-def _port(past: Journal, given: str | Path | None, audience: Audience) -> str | None:
-    if given is not None and not past.header.physical:
+def _claim(past: Journal, stack: ExitStack, episodes: int | None, max_steps: int | None) -> Run:
+    """Lock the run, and give it as it stands, with its new totals."""
+    stats = past.stats()  # A damaged run is refused before the lock writes in its folder.
+    stack.enter_context(locked(past.folder))
+    past.require_current()
+    config = past.header.config.updated(episodes=episodes, max_steps=max_steps)
+    budget = config.budget(past.header.physical)
+    robot, faults = past.header.robot, past.faults()
+    return Run(config, robot, budget, stats, past.folder, faults=faults, external=past.external)
+
+
+def _totals(run: Run) -> str:
+    episodes = run.budget.episodes
+    return "--episodes" if episodes and run.stats.episodes >= episodes else "--max-steps"
+
+
+def _source(
+    past: Journal, port: str | Path | None, driver: Driver | None, audience: Audience
+) -> Source:
+    """Where the run's further steps must come from."""
+    source = Source.of(port, driver)
+    if past.on_own_driver and not source.own_driver:
+        raise BadInput(
+            f"{past.folder} ran on a driver of your own, whose readings and rewards may differ "
+            "from the bare robot's. Go on from Python, with "
+            f"resume({str(past.folder)!r}, driver=...)."
+        )
+    if source.port is not None and not past.header.physical:
         raise BadInput(
             f"{past.folder} is a simulated run. To carry its experience to a robot, "
             "start a new run with 'tolman train --from RUN --port PORT'."
         )
-    if given is not None or not past.header.physical:
-        return None if given is None else str(given)
-    last = past.sessions[-1].port
-    if last is None:
-        raise BadInput(f"{past.folder} ran on a driver of your own. Pass it to resume() again.")
-    audience.approve(
-        f"Open {last}, where this run last was. That may reboot whatever is there now."
-    )
-    return last
-
-
-def _require_same_robot(driver: Driver, header: Header, folder: Path) -> None:
-    robot, expected = driver.description, header.robot
-    if (robot.label, robot.sensors, driver.physical) != (
-        expected.label,
-        expected.sensors,
-        header.physical,
-    ):
-        raise BadInput(
-            f"{folder} was learned on {expected.label}, and this {robot.label} is another robot "
-            "or has other sensor ranges. Start from its experience with 'tolman train --from RUN'."
+    if source.port is None and driver is None and past.header.physical:
+        last = past.sessions[-1].port
+        audience.approve(
+            f"Open {last}, where this run last was. That may reboot whatever is there now."
         )
+        return Source(last, None)
+    return source
 
 
-def _catch_up(driver: Driver, past: Journal, audience: Audience) -> bool:
-    """Repeat the run in a fresh simulator, and say whether that arrived where the run stopped."""
-    readings = None
-    for step in past.steps():
-        if (readings or driver.reset()) == step.readings and step.outcome is not None:
-            readings = driver.step(step.action).readings
-            if readings == step.outcome.readings:
-                readings = None if step.ends_episode else readings
-                continue
+def _recall(past: Journal, audience: Audience) -> Learner:
+    with preparing_learner(audience):
+        learner = recall(past)
+    if learner.version != past.sessions[-1].learner_version:
         audience.tell(
-            f"The simulator no longer repeats step {step.number:,} of this run. "
-            "The learner has all its experience, and goes on from a new episode."
+            f"{past.header.config.learner.name} has changed since this run stopped. It has learned "
+            "again from the journal, and may choose otherwise than it would have."
         )
-        return False
+    return learner
+
+
+@contextmanager
+def _open_same_robot(past: Journal, source: Source, audience: Audience) -> Iterator[Driver]:
+    config, known = past.header.config, past.header.robot
+    expected = Expected(known, f"the run {past.folder}")
+    with open_robot(
+        config, source.port, audience, driver=source.driver, expected=expected
+    ) as driver:
+        robot = driver.description
+        if (_identity(robot), driver.physical) != (_identity(known), past.header.physical):
+            raise BadInput(
+                f"{past.folder} was learned on {known.label}, and this {robot.label} is another "
+                "robot or has other sensor ranges. Start from its experience with "
+                "'tolman train --from RUN'."
+            )
+        yield driver
+
+
+def _identity(robot: Description) -> object:
+    ranges = [_rounded((sensor.low, sensor.high)) for sensor in robot.sensors]
+    return robot.label, ranges, [(sensor.kind, sensor.unit) for sensor in robot.sensors]
+
+
+def _replay(driver: Driver, past: Journal, audience: Audience) -> bool:
+    """Repeat the run in a fresh simulator, and say whether that arrived where the run stopped."""
+    between_episodes = True
+    for step in past.steps():
+        if not _repeats(driver, step, between_episodes):
+            audience.tell(
+                f"The simulator no longer repeats step {step.number:,} of this run. "
+                "The learner has all its experience, and goes on from a new episode."
+            )
+            return False
+        between_episodes = step.ends_episode
     return True
+
+
+def _repeats(driver: Driver, step: Step, from_reset: bool) -> bool:
+    if from_reset and not _agree(driver.description.clamp(driver.reset()), step.readings):
+        return False
+    try:
+        again = driver.step(step.action)
+    except StepLost:
+        return step.reported is None
+    first = step.reported
+    return first is not None and _agree(
+        (again.reward, *again.readings), (first.reward, *first.readings)
+    )
+
+
+def _agree(these: Readings, those: Readings) -> bool:
+    return these == those or _rounded(these) == _rounded(those)
+
+
+def _rounded(numbers: Readings) -> Readings:
+    """To the wire's precision, since format 1 holds Gymnasium's numbers unrounded."""
+    return tuple(map(on_wire, numbers))

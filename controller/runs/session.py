@@ -1,23 +1,24 @@
 """One stretch of learning, with everything that happens in it journalled."""
 
-import shlex
-import time
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from importlib import metadata
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from controller.journal import JournalWriter, Session
-from controller.journal.tables import Monitor
+from controller import stopping
+from controller.journal import Journal, JournalWriter
+from controller.journal.monitor import Monitor
 from controller.learners.base import Learner
 from controller.loop import drive
-from controller.runs.audience import Audience, Run
+from controller.objective import Objective, ObjectiveFailed
+from controller.runs.audience import Audience
+from controller.runs.commentary import Commentary
+from controller.runs.run import Run
+from controller.runs.snapshots import Snapshots
+from controller.runs.source import Source
 from drivers.contract import Attendant, Driver
 from firmware_protocol.errors import RunFailed, TolmanError, unusable_path
-
-# The steps after which a run with no ending yet says so.
-_PATIENCE = 1000
+from firmware_protocol.shell import command_line
 
 # A print in the firmware's main loop would otherwise fill the disk and the screen.
 _MOST_LINES_A_STEP = 20
@@ -57,11 +58,6 @@ class Recorder(Attendant):
         self.journal.flush()
 
 
-def this_session(run: Run, learner: Learner) -> Session:
-    version = metadata.version("tolman")
-    return Session(time.time(), run.steps + 1, run.port, version, learner.version)
-
-
 def learn(
     run: Run,
     driver: Driver,
@@ -69,26 +65,46 @@ def learn(
     journal: JournalWriter,
     audience: Audience,
     started: float,
-    episode_ends: Sequence[float] = (),
+    seconds: Sequence[float] = (),
 ) -> None:
     """Spend the run's budget. However that ends, the robot is stopped before anything else."""
-    stats = run.stats
     driver.attendant = Recorder(run, audience, journal)
-    record_intent = journal.record if driver.physical else None
+    at_once, commentary = not driver.replayable, Commentary(run, audience)
+    snapshots = Snapshots(learner, journal)
+    steps = drive(
+        driver,
+        learner,
+        run.budget,
+        run.stats,
+        objective=Objective.of(run.config, run.robot),
+        before_step=journal.record if at_once else None,
+        after_teaching=snapshots.after_step,
+    )
     with (
-        Monitor(journal.folder, run.robot.name, started, stats, episode_ends) as monitor,
+        Monitor(journal.folder, run.robot.name, started, run, seconds) as monitor,
         on_show(run, driver, audience),
     ):
-        for step in drive(driver, learner, run.budget, stats, before_step=record_intent):
-            journal.record(step)
-            if step.ends_episode:
-                monitor.add_last_episode(stats, journal.seconds)
-            if step.number == _PATIENCE and not any(stats.terminated):
-                audience.tell(
-                    f"No episode has ended the task in {_PATIENCE:,} steps. If that is more than "
-                    "chance should need, check that the goal can be reached and is reported."
-                )
+        for step in steps:
+            journal.record(step, at_once)
+            monitor.add(step, journal.seconds)
+            commentary.after(step)
             audience.see(step)
+    snapshots.save()
+
+
+def unanswered(past: Journal, driver: Driver) -> str | None:
+    """What the run's operator never confirmed, unless the driver is about to ask it anyway."""
+    request = past.open_request()
+    return None if request == getattr(driver, "pending_request", None) else request
+
+
+@contextmanager
+def running(driver: Driver | None) -> Iterator[ExitStack]:
+    """Around all of `train`, `resume` or `play`. A driver that was passed is closed in any case."""
+    with stopping.on_signals(), ExitStack() as stack, explained():
+        if driver is not None:
+            stack.enter_context(driver)
+        yield stack
 
 
 @contextmanager
@@ -102,14 +118,17 @@ def on_show(run: Run, driver: Driver, audience: Audience) -> Iterator[None]:
 
 
 @contextmanager
-def resumable(folder: Path, port: str | None) -> Iterator[None]:
-    """Add the command that goes on to whatever stops a run."""
+def resumable(folder: Path, source: Source) -> Iterator[None]:
+    """Add the way to go on to whatever stops a run."""
     try:
         with explained():
             yield
+    except ObjectiveFailed as stop:
+        command = command_line("tolman", "train", "--from", folder)
+        stop.add_note(f"The run is saved. With the objective mended, go on with: {command} ...")
+        raise
     except (TolmanError, KeyboardInterrupt) as stop:
-        command = ["tolman", "resume", str(folder), *(["--port", port] if port else [])]
-        stop.add_note(f"The run is saved. Go on with: {shlex.join(command)}")
+        stop.add_note(f"The run is saved. Go on with: {source.how_to_resume(folder)}")
         raise
 
 

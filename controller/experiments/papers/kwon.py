@@ -19,8 +19,8 @@ from controller.experiments.papers.findings import (
 from controller.experiments.plan import Entry
 from controller.experiments.results import Result
 from controller.experiments.statistics import Curve
+from controller.figures import LATE_EPISODES
 from controller.report.plots import Panel
-from controller.runs.audience import LATE_EPISODES
 
 _MAZES = {"h-maze": "H maze", "m-maze": "M maze"}
 _LEARNERS = {"shortest-path": "Shortest path", "q": "Q-learning"}

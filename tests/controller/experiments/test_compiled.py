@@ -25,7 +25,13 @@ def both_ways(task, settings, budget, seed=3):
     spec = choose_learner(config, config.world.describe())
     plain = run_trial(SimulatorDriver(config.world, seed), spec.build(seed), budget)
     fast = compiled.run_compiled(config.world.build(seed), spec.build(seed), budget)
-    return vars(fast), vars(plain)
+    return totals(fast), totals(plain)
+
+
+def totals(stats):
+    """All that the figures of a task with a goal are made from."""
+    names = ("steps", "lengths", "returns", "endings", "terminated", "readings")
+    return {name: getattr(stats, name) for name in (*names, "current_length", "current_return")}
 
 
 @pytest.mark.parametrize("learner", ["dsg", "q", "random"])

@@ -8,7 +8,7 @@ from controller.budget import Budget
 from controller.config import load_config
 from controller.learners.model import Model
 from controller.loop import drive, run_trial
-from controller.steps import RunStatistics
+from controller.run_statistics import RunStatistics
 from drivers.contract import Driver, Outcome
 from drivers.gym import GymDriver
 from drivers.simulator import SimulatorDriver

@@ -14,11 +14,11 @@ from controller.learners.catalogue import choose_learner
 from controller.learners.model import Model
 from controller.loop import drive, teach
 from controller.robots import open_simulator
+from controller.run_statistics import RunStatistics
 from controller.runs import recall as recalling
 from controller.runs import snapshots
 from controller.runs.recall import recall
 from controller.runs.snapshots import FILE_NAME, Position, Snapshots, write_snapshot
-from controller.steps import RunStatistics
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -92,7 +92,7 @@ def test_an_episode_cut_off_after_the_snapshot_is_ended(recalled):
     snapshot_at(10)
     assert recalled()[0].journey is not None
     with Journal("run") as journal, JournalWriter(Path("run"), journal.header, 10) as writer:
-        writer.truncate_episode()
+        writer.interrupt_episode()
     learner, replayed = recalled()
     assert (learner.journey, replayed) == (None, 0)
 

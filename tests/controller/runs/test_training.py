@@ -75,7 +75,8 @@ def test_play_performs_as_well_as_training_ended(task, learner):
 
 def test_play_cuts_off_an_episode_that_goes_nowhere():
     run = train("h-maze", learner="random", max_steps=5, settings={"world.rooms": 20})
-    assert "0 of 5 episodes ended the task, in 200.0 steps" in tolman("play", run.folder).out
+    assert "0 of 5 episodes reached the goal" in tolman("play", run.folder).out
+    assert play(run.folder).episode_lengths == [200] * 5
 
 
 def test_a_robots_names_stay_text_in_csv():

@@ -9,7 +9,7 @@ from controller.budget import Budget
 from controller.learners.base import Transition
 from controller.learners.forest import Forest, ForestSettings, geometry, replay, trees, values
 from controller.loop import drive, run_trial, teach
-from controller.steps import RunStatistics
+from controller.run_statistics import RunStatistics
 from drivers.contract import Driver, Outcome, StepLost
 from drivers.gym import GymDriver
 from drivers.simulator import SimulatorDriver

@@ -10,7 +10,7 @@ from controller.config import load_config
 from controller.learners.base import Map, Table
 from controller.learners.mapper import Mapper, MapperSettings
 from controller.loop import drive, run_trial, teach
-from controller.steps import RunStatistics
+from controller.run_statistics import RunStatistics
 from drivers.contract import StepLost
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.description import Description, Sensor

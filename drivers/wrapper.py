@@ -1,0 +1,58 @@
+"""Drivers that stand in front of another."""
+
+from drivers.contract import Attendant, Driver, Outcome, StepLost
+from firmware_protocol.description import Readings
+from firmware_protocol.errors import RunFailed
+
+_RESETS_TRIED = 3
+
+
+class DriverWrapper(Driver):
+    """Passes everything on. A subclass changes `reset` or `step`."""
+
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+        self.description = driver.description
+        self.physical = driver.physical
+
+    @property
+    def attendant(self) -> Attendant:
+        return self.driver.attendant
+
+    @attendant.setter
+    def attendant(self, attendant: Attendant) -> None:
+        self.driver.attendant = attendant
+
+    @property
+    def replayable(self) -> bool:
+        return self.driver.replayable
+
+    def reset(self) -> Readings:
+        return self.driver.reset()
+
+    def step(self, action: int) -> Outcome:
+        return self.driver.step(action)
+
+    def close(self) -> None:
+        self.driver.close()
+
+
+class CheckedDriver(DriverWrapper):
+    """Holds a user's driver to its description, and turns NumPy's numbers into Python's."""
+
+    def reset(self) -> Readings:
+        for _ in range(_RESETS_TRIED):
+            readings = tuple(map(float, self.driver.reset()))
+            if not (flaw := self.description.flaw_in(readings)):
+                return readings
+            self.attendant.note_fault("reading", flaw)
+        raise RunFailed(f"After each of {_RESETS_TRIED} resets, {flaw}. Check the driver.")
+
+    def step(self, action: int) -> Outcome:
+        readings, reward, terminated, truncated = Outcome(*self.driver.step(action))
+        cut_off = bool(truncated and not terminated)
+        outcome = Outcome(tuple(map(float, readings)), float(reward), bool(terminated), cut_off)
+        if flaw := outcome.flaw(self.description):
+            self.attendant.note_fault("reading", flaw)
+            raise StepLost(f"The step was lost: {flaw}.")
+        return outcome
