@@ -1,7 +1,7 @@
 """What every world offers.
 
-Apart from `__init__`, a world's methods keep to the subset of Python that Numba compiles, and its
-attributes are numbers, flat lists of numbers, or objects of the same sort.
+A world with a goal may be compiled for long comparisons. So, apart from `__init__`, its methods
+keep to Numba's subset of Python, and its attributes are numbers, flat lists or such objects.
 """
 
 from abc import abstractmethod

@@ -12,6 +12,6 @@ def picture(world: object, driver: Driver, readings: Readings) -> str:
     """The world's own picture if it has one, and otherwise the readings by name."""
     if isinstance(world, WorldSettings) and (pictures := pictures_of(world)):
         pose = pictures.pose(driver.world) if isinstance(driver, SimulatorDriver) else None
-        return pictures.text(Frame(readings, pose))
+        return pictures.text(Frame(world.describe().clamp(readings), pose))
     pairs = zip(driver.description.sensors, readings, strict=True)
     return "  ".join(f"{sensor.name} {value:.3g}" for sensor, value in pairs)

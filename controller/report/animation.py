@@ -21,9 +21,7 @@ def last_episode(story: Story, name: str) -> Markup:
     if not frames:
         return note("No step has been taken yet.")
     stage = Stage(name, len(frames), (pictures or Pictures).seconds_a_frame)
-    episode = Episode(frames, story.physical, own_goal=not story.run.config.objective.given)
-    scene = pictures.animation(stage, episode) if pictures else None
-    scene = scene or _gauges(stage, story.run.robot, frames)
+    scene = _world_scene(stage, story) or _gauges(stage, story.run.robot, frames)
     scroll = [(0.0, -frame * _CAPTION_HEIGHT) for frame in range(len(frames))]
     captions = stage.move(scroll, *(tag("div", each) for each in story.captions), element="div")
     pause = tag("label", tag("input", type="checkbox"), " Pause")
@@ -35,6 +33,15 @@ def last_episode(story: Story, name: str) -> Markup:
         note(f"Only its last {len(frames) - 1} steps are shown.") if story.abridged else "",
         note(scene.remark) if scene.remark else "",
     )
+
+
+def _world_scene(stage: Stage, story: Story) -> Scene | None:
+    if story.pictures is None:
+        return None
+    clamp = story.pictures.settings.describe().clamp  # A real robot's ranges may be wider.
+    frames = [Frame(clamp(readings), pose) for readings, pose in story.frames]
+    own_goal = not story.run.config.objective.given
+    return story.pictures.animation(stage, Episode(frames, story.physical, own_goal))
 
 
 def _gauges(stage: Stage, robot: Description, frames: Sequence[Frame]) -> Scene:

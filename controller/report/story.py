@@ -9,6 +9,7 @@ from controller.run_statistics import RunStatistics
 from controller.runs.run import Run
 from controller.steps import Step
 from firmware_protocol.description import Readings
+from firmware_protocol.task import TaskKind
 from sim.catalogue import pictures_of
 from sim.drawing.pictures import Frame, Pictures
 from sim.world import WorldSettings
@@ -24,7 +25,7 @@ class Story:
     world: WorldSettings | None  # Only a simulator that describes this kind of robot.
     pictures: Pictures[Any] | None
     recent: deque[Readings] = field(default_factory=lambda: deque(maxlen=_RECENT_READINGS))
-    # The end of the last finished episode, or else of the one under way.
+    # The end of the last episode, with a caption for each frame.
     frames: list[Frame] = field(default_factory=list)
     captions: list[str] = field(default_factory=list)
     abridged: bool = False
@@ -49,8 +50,11 @@ def read_story(journal: Journal) -> Story:
         run.stats.add(step)
         if step.ends_episode:
             finished, current = current, deque(maxlen=MOST_FRAMES + 1)
-    story.abridged = len(finished or current) > MOST_FRAMES
-    if shown := list(finished or current)[-MOST_FRAMES:]:
+    # A robot that has learned not to fall never finishes its best episode.
+    if not finished or (len(current) >= len(finished) and config.declared_kind() != TaskKind.GOAL):
+        finished = current
+    story.abridged = len(finished) > MOST_FRAMES
+    if shown := list(finished)[-MOST_FRAMES:]:
         first, before, _ = shown[0]
         story.frames = [before, *(after for _, _, after in shown)]
         story.captions = [f"Episode {first.episode:,}"]

@@ -7,6 +7,9 @@ from sim.drawing.markup import Markup, tag
 _LONGEST_SECONDS = 40.0
 _FRAMES_OF_REST = 2
 
+# Easing in and out of frames shorter than this looks like stutter.
+_QUICK_SECONDS = 0.3
+
 # x and y, and optionally a clockwise turn in degrees about the element's own origin.
 Placement = tuple[float, float] | tuple[float, float, float]
 
@@ -30,7 +33,8 @@ class Stage:
         keyframes = [f"{frame / self.length:.3%}{{{each}}}" for frame, each in enumerate(styles)]
         self.rules.append(f"@keyframes {name}{{{''.join(keyframes)}to{{{styles[-1]}}}}}")
         style = f"{styles[0]};animation-name:{name};animation-duration:{self.seconds:g}s"
-        return tag(element, *content, class_="moving", style=style)
+        quick = self.seconds / self.length < _QUICK_SECONDS
+        return tag(element, *content, class_="moving quick" if quick else "moving", style=style)
 
 
 def _transform(x: float, y: float, degrees: float | None = None) -> str:

@@ -3,8 +3,7 @@ import pytest
 from controller import train
 from controller.config import PRESETS, load_config
 from firmware_protocol.errors import BadInput
-from sim.chain import ChainSettings
-from sim.gripper import GripperSettings
+from sim.catalogue import WORLDS, settings_class
 
 CLEAN = "world:\n  kind: gripper\n  noise: 0.001\nlearner:\n  name: dsg\nmax_steps: 1000\n"
 
@@ -14,10 +13,9 @@ def load(folder, text, *overrides):
     return load_config(path, overrides)
 
 
-def test_the_presets_spell_out_the_defaults():
-    assert set(PRESETS) == {"gripper", "chain", "h-maze", "m-maze"}
-    assert load_config("gripper").world == GripperSettings()
-    assert load_config("Chain").world == ChainSettings()
+@pytest.mark.parametrize("preset", sorted(set(PRESETS) & set(WORLDS)))
+def test_a_preset_named_after_its_world_spells_out_the_defaults(preset):
+    assert load_config(preset.title()).world == settings_class(preset)()
 
 
 @pytest.mark.parametrize(
