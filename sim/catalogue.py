@@ -30,6 +30,7 @@ WORLDS = {
     "chain": Parts("sim.chain", "ChainSettings"),
     "maze": Parts("sim.maze", "MazeSettings", "MazePictures", "MazeFitter", "MazePlant"),
     "crawler": Parts("sim.crawler", "CrawlerSettings", "CrawlerPictures"),
+    "line": Parts("sim.line", "LineSettings", "LinePictures"),
 }
 
 # A task that is a file, but not YAML, is this world's `file`.

@@ -1,0 +1,5 @@
+"""A line follower."""
+
+from sim.line.world import LineSettings
+
+__all__ = ["LineSettings"]
