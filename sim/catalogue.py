@@ -31,6 +31,7 @@ WORLDS = {
     "maze": Parts("sim.maze", "MazeSettings", "MazePictures", "MazeFitter", "MazePlant"),
     "crawler": Parts("sim.crawler", "CrawlerSettings", "CrawlerPictures"),
     "line": Parts("sim.line", "LineSettings", "LinePictures"),
+    "ball-beam": Parts("sim.ball_beam", "BallBeamSettings", "BallBeamPictures"),
 }
 
 # A task that is a file, but not YAML, is this world's `file`.
