@@ -118,7 +118,7 @@ class WillingOperator(Attendant):
 def soak(folder: Path, steps: int, seed: int = 0, rates: dict[str, float] = RATES) -> Report:
     faults = Faults(rates, seed)
     board = VirtualBoard(GripperSettings(), seed, faults=faults)
-    bench = Bench(Cable(board, faults), seed)
+    bench = Bench(Cable(board, faults), seed, state=folder / "state")
     operator, stats, megabytes = WillingOperator(), RunStatistics(), []
     header = Header(load_config("gripper"), board.nameplate.robot, physical=True)
     JournalWriter.create(

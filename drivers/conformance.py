@@ -1,6 +1,6 @@
 """Checks that a board keeps the rules of docs/protocol.md, whoever wrote its firmware.
 
-They go by the board's answers and its count of moves, never by its readings: an action that runs
+They go by the board's replies and its count of moves, never by its readings: an action that runs
 twice often leaves the same readings as one that runs once.
 """
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from drivers.link.port import LinkLost
-from drivers.link.rig import Breach, Rig, require
+from drivers.link.rig import Rig, Violation, require
 from firmware_protocol.description import Description
 from firmware_protocol.messages import (
     WRAP,
@@ -119,14 +119,13 @@ def stops_without_latching(rig: Rig) -> None:
 
 def latches_emergency_stop(rig: Rig) -> None:
     rig.connect()
-    require(rig.query(RequestKind.EMERGENCY_STOP).latch == Latch.EMERGENCY, "it set no latch")
-    require(rig.channel.connect().latch == Latch.EMERGENCY, "a new connection lifted the latch")
-    require(
-        rig.command(RequestKind.RESET).verdict == Verdict.REFUSED, "it took a reset while latched"
-    )
-    require(
-        rig.command(RequestKind.CLEAR).verdict == Verdict.CLEARED, "CLEAR did not lift the latch"
-    )
+    with rig.interlock.ignoring_latches():
+        require(rig.query(RequestKind.EMERGENCY_STOP).latch == Latch.EMERGENCY, "it set no latch")
+        require(rig.channel.connect().latch == Latch.EMERGENCY, "a new connection lifted the latch")
+        verdict = rig.command(RequestKind.RESET).verdict
+        require(verdict == Verdict.REFUSED, "it took a reset while latched")
+        verdict = rig.command(RequestKind.CLEAR).verdict
+        require(verdict == Verdict.CLEARED, "CLEAR did not lift the latch")
     require(rig.command(RequestKind.ACT).verdict == Verdict.REFUSED, "CLEAR armed it")
 
 
@@ -168,9 +167,9 @@ def run_checks(rig: Rig) -> Iterator[Finding]:
             check(rig)
         except Untestable as reason:
             yield Finding(rule, "skip", str(reason))
-        except (Breach, LinkLost, Malformed) as breach:
+        except (Violation, LinkLost, Malformed) as violation:
             # Whatever it is doing now, it should not go on while the finding is read.
             rig.channel.stop()
-            yield Finding(rule, "FAIL", str(breach))
+            yield Finding(rule, "FAIL", str(violation))
         else:
             yield Finding(rule, "ok")

@@ -4,7 +4,7 @@
 2. A repeat of the last command is answered, with BUSY or the kept result, and never run.
 3. Only a finished reset arms the board, and anything but a clean move disarms it.
 4. A move is halted by the stop pin, a stop frame, an overrun or the host's silence.
-5. Nothing moves while a latch is set, and only CLEAR lifts one.
+5. Nothing moves while a latch is set, and only CLEAR lifts one: a reboot does not.
 """
 
 from typing import Protocol
@@ -41,15 +41,23 @@ class Mechanism(Protocol):
         """Make the outputs safe. It is called whether or not anything is moving."""
 
 
+class Storage(Protocol):
+    """Memory that outlives a power cut, such as an EEPROM."""
+
+    stored_latch: Latch
+
+
 class Device:
     """One boot of a board. Each public method returns the bytes to send."""
 
-    def __init__(self, nameplate: Nameplate, mechanism: Mechanism, boot: int) -> None:
+    def __init__(
+        self, nameplate: Nameplate, mechanism: Mechanism, boot: int, storage: Storage | None = None
+    ) -> None:
         self.nameplate = nameplate
         self.mechanism = mechanism
         self.boot = boot
         self.state = State.DISARMED
-        self.latch = Latch.NONE
+        self.latch = storage.stored_latch if storage else Latch.NONE
         self.stop_pressed = False
         self.connections = 0
         self.moves = 0
@@ -57,7 +65,8 @@ class Device:
         self.number = 0
         self._kept_result = b""
         self._started_ms = self._heard_ms = self._allowed_ms = 0
-        self._pages = write_pages(nameplate)
+        self._storage = storage
+        self._pages = write_pages(nameplate._replace(stores_latch=storage is not None))
         self._reader = FrameReader()
 
     def tick(self, now_ms: int, stop_pressed: bool) -> bytes:
@@ -76,7 +85,7 @@ class Device:
         sent = b""
         for payload in self._reader.feed(data):
             if not isinstance(payload, Junk) and (request := Request.parse(payload)):
-                sent += self._answer(request, now_ms)
+                sent += self._handle(request, now_ms)
         return sent
 
     def finish(self, verdict: Verdict, reward: float = 0.0, readings: Readings = ()) -> bytes:
@@ -88,7 +97,7 @@ class Device:
         self.state = State.READY if verdict == Verdict.DONE else State.DISARMED
         return self._conclude(verdict, reward, readings)
 
-    def _answer(self, request: Request, now_ms: int) -> bytes:
+    def _handle(self, request: Request, now_ms: int) -> bytes:
         match request.kind:
             case RequestKind.ACT | RequestKind.RESET | RequestKind.CLEAR:
                 return self._command(request, now_ms)
@@ -130,7 +139,7 @@ class Device:
     def _run(self, request: Request, now_ms: int) -> bytes:
         robot = self.nameplate.robot
         if request.kind == RequestKind.CLEAR and not self.stop_pressed:
-            self.latch = Latch.NONE
+            self._set_latch(Latch.NONE)
             return self._conclude(Verdict.CLEARED)
         if request.kind == RequestKind.CLEAR or self.latch != Latch.NONE:
             return self._conclude(Verdict.REFUSED)
@@ -156,8 +165,13 @@ class Device:
     def _interrupt(self, latch: Latch) -> bytes:
         was_moving = self.state == State.MOVING
         self._disarm()
-        self.latch = latch
+        self._set_latch(latch)
         return self._conclude(Verdict.HALTED) if was_moving else b""
+
+    def _set_latch(self, latch: Latch) -> None:
+        if self._storage and latch != self.latch:
+            self._storage.stored_latch = latch
+        self.latch = latch
 
     def _hand_over(self, token: int) -> None:
         self._disarm()

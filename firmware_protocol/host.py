@@ -3,7 +3,7 @@
 1. One request is outstanding at a time, and is repeated unchanged until it is answered.
 2. Commands are numbered in order under one token. A new connection takes a new `Host`.
 3. A reply counts only if its kind, token and number fit the outstanding request.
-4. BUSY is not an answer, but the repeats that it asks for keep the move alive.
+4. BUSY is not the final reply, but the repeats that it asks for keep the move alive.
 """
 
 from typing import NamedTuple
@@ -24,12 +24,12 @@ MOST_RETRY_SECONDS = 0.1
 # A longer gap between two polls means that this computer was away, not that the board was silent.
 LONGEST_POLL_SECONDS = 0.25
 
-_COMMAND_ANSWERS = (ReplyKind.STRANGER, ReplyKind.BUSY, ReplyKind.RESULT, ReplyKind.REPLAY)
-_ANSWERS: dict[int, tuple[ReplyKind, ...]] = {
+_COMMAND_REPLIES = (ReplyKind.STRANGER, ReplyKind.BUSY, ReplyKind.RESULT, ReplyKind.REPLAY)
+_REPLIES: dict[int, tuple[ReplyKind, ...]] = {
     RequestKind.DESCRIBE: (ReplyKind.PAGE,),
-    RequestKind.ACT: _COMMAND_ANSWERS,
-    RequestKind.RESET: _COMMAND_ANSWERS,
-    RequestKind.CLEAR: _COMMAND_ANSWERS,
+    RequestKind.ACT: _COMMAND_REPLIES,
+    RequestKind.RESET: _COMMAND_REPLIES,
+    RequestKind.CLEAR: _COMMAND_REPLIES,
 }
 
 
@@ -65,14 +65,15 @@ class RetryTimer:
 
 
 class Exchange:
-    """One request, from its first sending to its answer."""
+    """One request, from its first sending to its final reply."""
 
     def __init__(self, request: Request, now: float) -> None:
         self.request = request
         self.framed = request.framed()
-        self.answer: Reply | None = None
+        self.reply: Reply | None = None
         self.sent = 0
-        self.sent_at = self.polled_at = now
+        self.sent_at = self.polled_at = self.heard_at = now
+        self.longest_gap = 0.0  # Between the start and a reply, or between two replies.
         self.acknowledged = False
         self.retried = False
         self.waited = 0.0
@@ -81,9 +82,9 @@ class Exchange:
     def fits(self, reply: Reply) -> bool:
         request = self.request
         return (
-            self.answer is None
+            self.reply is None
             and (reply.token, reply.number) == (request.token, request.number)
-            and reply.kind in _ANSWERS.get(request.kind, (ReplyKind.STATUS,))
+            and reply.kind in _REPLIES.get(request.kind, (ReplyKind.STATUS,))
         )
 
 
@@ -94,11 +95,7 @@ class Host:
         self.timer = RetryTimer()
         self.exchange = Exchange(Request(RequestKind.HELLO, token), now)
 
-        # The longest that the board went unheard, from the last exchange's answer onwards.
-        self.longest_gap = 0.0
-        self._heard_at = now
-
-        # Counted down from the top, so that their answers cannot pass for that to a CONNECT.
+        # Counted down from the top, so that their replies cannot pass for that to a CONNECT.
         self._query_number = WRAP
         self._reader = FrameReader()
         self._notes: list[Fault | Text] = []
@@ -120,7 +117,6 @@ class Host:
 
     def begin(self, request: Request, now: float) -> Exchange:
         self.exchange = Exchange(request, now)
-        self.longest_gap = now - self._heard_at
         return self.exchange
 
     def poll(self, now: float) -> bytes:
@@ -130,8 +126,7 @@ class Host:
         exchange.polled_at = now
         exchange.waited += passed
         exchange.unheard += passed
-        self.longest_gap = max(self.longest_gap, now - self._heard_at)
-        if exchange.answer or (exchange.sent and now - exchange.sent_at < self._interval()):
+        if exchange.reply or (exchange.sent and now - exchange.sent_at < self._interval()):
             return b""
         if (
             exchange.sent
@@ -168,12 +163,12 @@ class Host:
             self.timer.measure(now - exchange.sent_at)
         exchange.acknowledged = True
         exchange.unheard = 0.0
-        self.longest_gap = max(self.longest_gap, now - self._heard_at)
-        self._heard_at = now
+        exchange.longest_gap = max(exchange.longest_gap, now - exchange.heard_at)
+        exchange.heard_at = now
         if reply.kind == ReplyKind.REPLAY:
             self._note_retry("a result went missing, and the board replayed it")
         if reply.kind != ReplyKind.BUSY:
-            exchange.answer = reply
+            exchange.reply = reply
 
     def _note_retry(self, detail: str) -> None:
         if not self.exchange.retried:

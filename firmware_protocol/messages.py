@@ -2,6 +2,7 @@
 
 import math
 import struct
+from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple, Self
 
@@ -79,6 +80,7 @@ class Verdict(IntEnum):
     TRUNCATED = 7  # Done, and the episode is cut off without ending the task, as by a time limit.
 
 
+MOVES = (RequestKind.ACT, RequestKind.RESET)
 MEASURED = (Verdict.DONE, Verdict.ENDED, Verdict.TRUNCATED)
 
 
@@ -120,6 +122,15 @@ class Reply(NamedTuple):
             return None
         kind, token, number = _REPLY_HEADER.unpack_from(payload)
         return cls(kind, token, number, payload[_REPLY_HEADER.size :])
+
+    def content(self) -> "Status | Result | None":
+        """The body, if it is a valid status or result."""
+        with suppress(Malformed):
+            if self.kind in (ReplyKind.STATUS, ReplyKind.STRANGER):
+                return Status.unpack(self.body)
+            if self.kind in (ReplyKind.RESULT, ReplyKind.REPLAY):
+                return Result.unpack(self.body)
+        return None
 
 
 class Status(NamedTuple):

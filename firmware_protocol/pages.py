@@ -16,14 +16,15 @@ MAX_MOVE_MS = 3_600_000
 
 _ROBOT = struct.Struct("<BBBII")
 _SENSOR = struct.Struct("<?ff")
-_SENSES_STATE, _MOVES_ON_GRID, _RESETS_ITSELF = 1, 2, 4
+_SENSES_STATE, _MOVES_ON_GRID, _RESETS_ITSELF, _STORES_LATCH = 1, 2, 4, 8
 
 
 class Nameplate(NamedTuple):
-    """All that a board declares: what a learner may know, and how long a reset can take."""
+    """All that a board declares: what a learner may know, and what only the link needs."""
 
     robot: Description
     longest_reset_ms: int
+    stores_latch: bool = False
 
 
 def write_pages(nameplate: Nameplate) -> list[bytes]:
@@ -34,6 +35,7 @@ def write_pages(nameplate: Nameplate) -> list[bytes]:
         _SENSES_STATE * robot.senses_state
         | _MOVES_ON_GRID * robot.moves_on_grid
         | _RESETS_ITSELF * robot.resets_itself
+        | _STORES_LATCH * nameplate.stores_latch
     )
     counts = len(robot.sensors), len(robot.actions)
     times = robot.longest_action_ms, nameplate.longest_reset_ms
@@ -66,7 +68,7 @@ def read_pages(page: Callable[[int], bytes]) -> Nameplate:
         )
     except (struct.error, UnicodeDecodeError, BadInput) as error:
         raise Malformed(f"its description is not valid: {str(error).rstrip('.')}") from None
-    nameplate = Nameplate(robot, reset_ms)
+    nameplate = Nameplate(robot, reset_ms, stores_latch=bool(flags & _STORES_LATCH))
     if excess := _excess(nameplate):
         raise Malformed(f"its description is not valid: {excess}")
     return nameplate

@@ -10,6 +10,7 @@ from drivers.contract import Attendant
 from drivers.link.driver import SerialDriver
 from drivers.link.settings import LinkSettings
 from firmware_protocol.description import Description, Sensor
+from firmware_protocol.device import Device
 from sim.board.cable import Cable
 from sim.board.faults import Faults
 from sim.board.serve import open_outlet, serve
@@ -39,6 +40,13 @@ class TimedWorld:
     def step(self, action):
         self.steps += 1
         return (self.steps,), 0.5, False, self.steps == self.limit
+
+
+class ForgetfulBoard(VirtualBoard):
+    """As if flashed with library 0.1, which loses its latch at each reboot."""
+
+    def power_on(self, boot):
+        return Device(self.nameplate, self, boot)
 
 
 class Operator(Attendant):

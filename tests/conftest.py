@@ -1,8 +1,10 @@
 import sys
+import uuid
 
 import pytest
 from hypothesis import settings
 
+from drivers.link.computer import STATE_VARIABLE
 from firmware_protocol.building.toolchain import install_command, missing_tools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -33,6 +35,18 @@ def pytest_runtest_makereport(item):
     if required and report.skipped:
         report.outcome, report.longrepr = "failed", f"Not run: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path_factory, monkeypatch, pytestconfig):
+    """No test, nor any process that it starts, sees another's unanswered stops or the user's.
+
+    A real robot's must be obeyed, so with one on the bench the user's folder is kept.
+    """
+    folder = tmp_path_factory.getbasetemp() / "state" / uuid.uuid4().hex
+    if not pytestconfig.getoption("robot_port", None):
+        monkeypatch.setenv(STATE_VARIABLE, str(folder))
+    return folder
 
 
 @pytest.fixture

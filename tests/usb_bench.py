@@ -2,6 +2,7 @@
 
 import errno
 import random
+from pathlib import Path
 
 from drivers.link.computer import Computer, UsbIdentity
 from drivers.link.port import READ_SECONDS, LinkLost, Port
@@ -12,13 +13,24 @@ CLONE = UsbIdentity(0x1A86, 0x7523, None)
 SHORTEST_TICK_SECONDS = 0.0005
 
 
-class Bench(Computer):
+class SimulatedComputer(Computer):
+    """Its ports' names are no paths."""
+
+    def device_behind(self, name: str) -> str:
+        return name
+
+    def full_name(self, name: str) -> str:
+        return name
+
+
+class Bench(SimulatedComputer):
     """Use as `SerialDriver(bench.port, computer=bench)`. Runs repeat exactly, and never wait.
 
     After each unplugging, the board comes back under another name.
     """
 
-    def __init__(self, cable: Cable, seed: int = 0) -> None:
+    def __init__(self, cable: Cable, seed: int = 0, state: Path | None = None) -> None:
+        self.state = state
         self.cable = cable
         self.replugs = 0
         self._tokens = random.Random(f"{seed}/tokens")
@@ -35,6 +47,9 @@ class Bench(Computer):
         while self.now() < until:
             self.listen(until - self.now())
 
+    def state_folder(self) -> Path:
+        return self.state or super().state_folder()
+
     def new_token(self) -> int:
         return self._tokens.randrange(1, WRAP)
 
@@ -46,9 +61,6 @@ class Bench(Computer):
 
     def usb_ports(self) -> dict[str, UsbIdentity]:
         return {self.port: CLONE} if self.cable.plugged_in else {}
-
-    def device_behind(self, name: str) -> str:
-        return name
 
     def listen(self, seconds: float) -> bytes:
         """Let time pass until the board is heard, or the time is up."""
@@ -82,3 +94,45 @@ class BenchPort:
     def _check(self) -> None:
         if not self._bench.cable.plugged_in or self._replugs != self._bench.replugs:
             raise LinkLost("unplug", "the port went away")
+
+
+class Hub(SimulatedComputer):
+    """Several devices by port name, on one simulated clock."""
+
+    def __init__(self, **devices):
+        self.devices = devices
+        self.identities = {}
+        self.opened = []
+        self.seconds = 0.0
+
+    def now(self):
+        return self.seconds
+
+    def sleep(self, seconds):
+        self.seconds += seconds
+
+    def usb_ports(self):
+        return {name: self.identities.get(lab, CLONE) for name, lab in self.devices.items()}
+
+    def open(self, name, baud):
+        if name not in self.devices:
+            raise FileNotFoundError(errno.ENOENT, "No such port")
+        self.opened.append(name)
+        return HubPort(self, name)
+
+
+class HubPort:
+    def __init__(self, hub, name):
+        self.hub, self.name, self.lab = hub, name, hub.devices[name]
+
+    def read(self):
+        self.hub.sleep(READ_SECONDS)
+        return self.lab.cable.advance(READ_SECONDS)
+
+    def write(self, data):
+        if self.hub.devices.get(self.name) is not self.lab:
+            raise LinkLost("unplug", "gone")
+        self.lab.cable.write(data)
+
+    def close(self):
+        pass

@@ -13,6 +13,11 @@ from firmware_protocol.errors import RunFailed
 # USB adapters that hold replies back do so for 16 ms.
 SLOW_ROUND_TRIP_MS = 15
 
+_FORGETS_STOPS = (
+    "This board forgets an emergency stop when it reboots, so only this computer remembers one. "
+    "The current Tolman library stores it on the board."
+)
+
 
 def check(*, port: str, overrides: Overrides = (), yes: Yes = False) -> None:
     """Test a robot's firmware against the protocol, and measure the round trip. The robot moves.
@@ -28,6 +33,8 @@ def check(*, port: str, overrides: Overrides = (), yes: Yes = False) -> None:
         plan = f"will take at most {most_actions(rig.robot)} steps, and home between them"
         confirm(f"{rig.robot.label} on {port} {plan}.", yes)
         _report_round_trip(1000 * rig.round_trip())
+        if not rig.nameplate.stores_latch:
+            say(_FORGETS_STOPS)
         for rule, grade, detail in run_checks(rig):
             grades[grade] += 1
             say(f"{grade:<4}  {rule}: {detail}" if detail else f"{grade:<4}  {rule}")

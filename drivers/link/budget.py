@@ -21,6 +21,7 @@ _LIKELY_CAUSES = {
     "overrun": _MECHANISM,
     "reading": "The likely cause is a loose sensor, or a range that the firmware declares wrongly.",
     "halted": "The likely cause is a very noisy line, or a computer too busy to keep in touch.",
+    "pause": "If the learner needs that long over a step, raise link.pause_seconds.",
     "emergency-stop": "The likely cause is the stop's wiring, which must be normally closed.",
 }
 

@@ -1,15 +1,15 @@
 """A robot on a serial port. `step` never repairs anything; `reset` repairs all that it can."""
 
-import math
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from drivers.contract import Attendant, Driver, MoveFailed, Outcome, StepLost
 from drivers.link.budget import FaultBudget
 from drivers.link.channel import Channel
 from drivers.link.computer import Computer
+from drivers.link.failed_moves import FREE_TRIES, FailedMoves
 from drivers.link.finder import Finder
+from drivers.link.holds import Hold
 from drivers.link.port import LinkLost
 from drivers.link.settings import LinkSettings
 from firmware_protocol.description import Readings
@@ -17,7 +17,6 @@ from firmware_protocol.errors import RunFailed
 from firmware_protocol.host import Fault, Text
 from firmware_protocol.messages import (
     MEASURED,
-    Latch,
     Malformed,
     ReplyKind,
     RequestKind,
@@ -26,31 +25,25 @@ from firmware_protocol.messages import (
     Verdict,
 )
 
-# After a longer loss, someone's hands may be in the mechanism.
-UNATTENDED_LOSS_SECONDS = 10.0
-
-STAND_CLEAR = "The robot was out of touch for a while, and is about to home. Stand clear of it."
-PLACE_ROBOT = "Put the robot and its task at the start by hand, then stand clear."
-LATCHES = {
-    Latch.EMERGENCY: (
-        Fault("emergency-stop", "the emergency stop was pressed"),
-        "The emergency stop was pressed. Make the robot safe, release the stop and stand clear.",
-    ),
-    Latch.OVERRUN: (
-        Fault("overrun", "a move overran its time"),
-        "A move overran its time. Free the mechanism, then stand clear.",
-    ),
-}
-_SETBACKS = {
-    Verdict.HALTED: Fault("halted", "the board stopped in mid-move, having not heard from us"),
-    Verdict.REFUSED: Fault("refused", "the board refused to move"),
+_LATCH_FAULTS = {
+    Hold.EMERGENCY: Fault("emergency-stop", "the emergency stop was pressed"),
+    Hold.OVERRUN: Fault("overrun", "a move overran its time"),
 }
 _JAM = Fault("jam", "the robot reported that its move failed")
-_PAUSE = Fault("pause", "the computer was asleep or suspended")
+_VERDICT_FAULTS = {
+    Verdict.HALTED: Fault("halted", "the board stopped in mid-move, having not heard from us"),
+    Verdict.REFUSED: Fault("refused", "the board refused to move"),
+    Verdict.NEEDS_OPERATOR: Fault("jam", "the robot called for an operator"),
+}
 
 
-class Setback(Exception):
-    """A command gave nothing to go on with. The fault has been counted."""
+def outcome_of(result: Result) -> Outcome:
+    ended, truncated = result.verdict == Verdict.ENDED, result.verdict == Verdict.TRUNCATED
+    return Outcome(result.readings, result.reward, ended, truncated)
+
+
+class CommandFailed(Exception):
+    """A command gave no usable result. The fault has been counted."""
 
 
 class SerialDriver(Driver):
@@ -68,138 +61,127 @@ class SerialDriver(Driver):
     ) -> None:
         self.port = str(port)
         self.attendant = attendant
-        self._computer = computer or Computer()
-        self._budget = FaultBudget(settings.fault_budget)
-        self._finder = Finder(self.port, settings, self._computer, self._hear)
+        self._finder = Finder(self.port, settings, computer or Computer(), self._pass_on)
         self._channel: Channel | None = self._finder.first_contact()
+        self._interlock = self._finder.interlock
         self.nameplate = self._finder.nameplate
         self.description = self.nameplate.robot
 
+        self._budget = FaultBudget(settings.fault_budget)
+        self._failed_moves = FailedMoves(self.description, min(FREE_TRIES, settings.fault_budget))
+        self._pause = Fault("pause", f"the run stood still for over {settings.pause_seconds:g} s")
         self._connection: Status | None = None  # The board as it was when we took charge.
-        self._ready = False
+        self._readings: Readings | None = None  # Set only while the next step may be taken.
+        self._out_of_touch = False
         self._closed = False
-        self._lost_at: float | None = None
-        self._last_command: tuple[float, float] | None = None  # Its clock time and CPU time.
-        self._latch = Latch.NONE  # Kept here until an operator answers, so no reboot clears it.
+
+    @property
+    def pending_request(self) -> str | None:
+        """What the next reset will ask first, having gone unanswered here or in an earlier run."""
+        return self._interlock.pending_request
 
     def reset(self) -> Readings:
         if self._closed:
             raise RunFailed(f"The connection to {self.description.label} has been closed.")
-        self._ready = False
-        while True:
-            self._budget.check()
-            try:
-                with self._stopping_on_failure():
-                    readings = self._home()
-            except Setback:
-                continue
-            self._ready = True
-            return readings
+        self._readings = None
+        with self._timing_pauses():
+            while self._readings is None:
+                self._budget.check()
+                with suppress(CommandFailed), self._stopping_on_failure():
+                    self._readings = self._home()
+        return self._readings
 
     def step(self, action: int) -> Outcome:
         self.check_action(action)
-        if not self._ready:
+        before, self._readings = self._readings, None
+        if before is None:
             raise RunFailed("The robot must be reset first, and after each ending or lost step.")
-        self._ready, result = False, None
-        try:
-            with self._stopping_on_failure():
-                if self._was_asleep():
-                    raise self._setback(_PAUSE)
-                result = self._command(RequestKind.ACT, action, self.description.longest_action_ms)
-                self._check(result)
-        except Setback as setback:
-            if result and result.verdict == Verdict.FAILED:
-                raise MoveFailed(f"The move failed: {setback}.") from None
-            raise StepLost(f"The step was lost: {setback}.") from None
+        with self._timing_pauses():
+            try:
+                with self._stopping_on_failure():
+                    result = self._act(action)
+            except CommandFailed as failure:
+                raise StepLost(f"The step was lost: {failure}.") from None
+            if result.verdict == Verdict.FAILED:
+                self._count(_JAM, free=self._failed_moves.excuse(before, action))
+                raise MoveFailed(f"The move failed: {_JAM.detail}.")
         self._budget.earn()
-        self._ready = result.verdict == Verdict.DONE
-        ended, truncated = result.verdict == Verdict.ENDED, result.verdict == Verdict.TRUNCATED
-        return Outcome(result.readings, result.reward, ended, truncated)
+        self._failed_moves.note_success(before, action)
+        if result.verdict == Verdict.DONE:
+            self._readings = result.readings
+        return outcome_of(result)
 
     def close(self) -> None:
-        self._closed, self._ready = True, False
+        self._closed, self._readings = True, None
         self._disconnect()
+
+    def _act(self, action: int) -> Result:
+        if self._interlock.check_pause():
+            self._out_of_touch = True
+            raise self._failure(self._pause)
+        result = self._command(RequestKind.ACT, action, self.description.longest_action_ms)
+        if result.verdict != Verdict.FAILED:
+            self._check(result)
+        return result
 
     def _home(self) -> Readings:
         if self._connection is None:
             self._connect()
-        elif self._was_asleep():
-            self._count(_PAUSE)
-        self._warn_after_long_loss()
-        if self._latch:
+        if self._interlock.latched:
             self._clear_latch()
-        longest_ms = self.nameplate.longest_reset_ms
-        result = self._command(RequestKind.RESET, False, longest_ms)
+        result = self._send_reset()
         if result.verdict == Verdict.NEEDS_OPERATOR:
-            self.attendant.ask(PLACE_ROBOT)
-            result = self._command(RequestKind.RESET, True, longest_ms)
+            result = self._send_reset()
         if result.verdict in (Verdict.ENDED, Verdict.TRUNCATED):
-            raise self._setback(Fault("jam", "the task was already over after its reset"))
+            raise self._failure(Fault("jam", "the task was already over after its reset"))
         self._check(result._replace(reward=0.0))
         return result.readings
+
+    def _send_reset(self) -> Result:
+        placed = self._interlock.ask_to_place(self.attendant)
+        # After a loss, the pause is part of a fault that has been counted.
+        if self._interlock.check_pause() and not self._out_of_touch:
+            self._count(self._pause)
+        self._interlock.ask_to_stand_clear(self.attendant)
+        self._out_of_touch = False
+        return self._command(RequestKind.RESET, placed, self.nameplate.longest_reset_ms)
 
     def _connect(self) -> None:
         self._channel = self._channel or self._finder.find_again()
         self._connection = self._channel.connect()
-        self._latch = self._connection.latch or self._latch
 
-    def _was_asleep(self) -> bool:
-        """Whether we were away for long, during the last command or since. Thinking is not that."""
-        last, self._last_command = self._last_command, None
-        if last is None or not self.attendant.drives_unattended:
-            return False
-        heard_at, cpu_seconds = last
-        idle = self._computer.now() - heard_at - (time.process_time() - cpu_seconds)
-        if idle > UNATTENDED_LOSS_SECONDS:
-            self._lost_at = heard_at
-        return idle > UNATTENDED_LOSS_SECONDS
-
-    def _warn_after_long_loss(self) -> None:
-        gap = 0.0 if self._lost_at is None else self._computer.now() - self._lost_at
-        # A latch brings the operator anyway.
-        if gap > UNATTENDED_LOSS_SECONDS and not self._latch:
-            self.attendant.ask(STAND_CLEAR)
-        self._lost_at = None
-
-    def _clear_latch(self) -> None:
-        self._call_operator()
-        result = self._exchange(RequestKind.CLEAR, 0, 0)
-        if result.verdict != Verdict.CLEARED:
-            self._latch = result.latch
-            raise Setback("the emergency stop is still pressed")
-
-    def _call_operator(self) -> None:
-        fault, request = LATCHES[self._latch]
+    def _clear_latch(self) -> Fault:
+        assert self._interlock.latched
+        fault = _LATCH_FAULTS[self._interlock.latched]
         try:
-            # First of all, since the attendant's record of this request is what outlasts a crash.
-            self.attendant.ask(request)
+            self._interlock.ask_about_latch(self.attendant)
         finally:
             self._count(fault)
-        self._latch = Latch.NONE
+        if self._exchange(RequestKind.CLEAR, 0, 0).verdict != Verdict.CLEARED:
+            raise CommandFailed("the emergency stop is still pressed")
+        return fault
 
     def _command(self, kind: RequestKind, argument: int, move_ms: int) -> Result:
         result = self._exchange(kind, argument, move_ms)
         if result.latch:
-            self._latch = result.latch
-            self._clear_latch()
-            raise Setback(LATCHES[result.latch][0].detail)
-        if result.verdict in MEASURED:
-            self._last_command = (self._last_heard(), time.process_time())
+            raise CommandFailed(self._clear_latch().detail)
         return result
 
     def _exchange(self, kind: RequestKind, argument: int, move_ms: int) -> Result:
         assert self._channel is not None
         reply = self._channel.exchange(self._channel.host.command(kind, argument), move_ms)
-        if reply.kind == ReplyKind.STRANGER:
-            raise self._why_a_stranger(Status.unpack(reply.body))
-        return Result.unpack(reply.body)
+        if reply.kind != ReplyKind.STRANGER:
+            return Result.unpack(reply.body)
+        status = Status.unpack(reply.body)
+        loss = self._why_a_stranger(status)
+        if status.latch and isinstance(loss, LinkLost):
+            self._connect()
+            self._clear_latch()
+        raise loss
 
     def _why_a_stranger(self, status: Status) -> Exception:
         assert self._channel is not None
         assert self._connection is not None
-        if status.latch:
-            self._latch = status.latch
-            self._call_operator()
         # A board whose boot number repeats still forgets its connections.
         if status.boot != self._connection.boot or status.connections == 0:
             return LinkLost("reboot", "the board rebooted")
@@ -210,45 +192,43 @@ class SerialDriver(Driver):
 
     def _check(self, result: Result) -> None:
         if result.verdict == Verdict.HALTED:
-            self._note_loss()
+            self._out_of_touch = True
         if result.verdict not in MEASURED:
-            raise self._setback(_SETBACKS.get(result.verdict, _JAM))
-        if not math.isfinite(result.reward):
-            raise self._setback(Fault("reading", f"the reward was {result.reward}"))
-        if flaw := self.description.flaw_in(result.readings):
-            raise self._setback(Fault("reading", flaw))
+            raise self._failure(_VERDICT_FAULTS.get(result.verdict, _JAM))
+        if flaw := outcome_of(result).flaw(self.description):
+            raise self._failure(Fault("reading", flaw))
+
+    @contextmanager
+    def _timing_pauses(self) -> Iterator[None]:
+        """Time spent in a call always counts. Between calls, it does unless a person makes them."""
+        if not self.attendant.drives_unattended and not self._out_of_touch:
+            self._interlock.restart_timer()
+        self._interlock.check_pause()
+        try:
+            yield
+        finally:
+            self._interlock.check_pause()
 
     @contextmanager
     def _stopping_on_failure(self) -> Iterator[None]:
         """However an exchange breaks off, Ctrl-C included, the robot is not left moving."""
         try:
             yield
-        except Setback:
+        except CommandFailed:
             raise
         except Malformed as flaw:
             self._connection = None
-            raise self._setback(
-                Fault("malformed", f"the board broke the protocol: {flaw}")
-            ) from None
+            fault = Fault("malformed", f"the board broke the protocol: {flaw}")
+            raise self._failure(fault) from None
         except LinkLost as loss:
-            self._note_loss()
-            self._connection = None
+            self._connection, self._out_of_touch = None, True
             # A board that has rebooted is there and still, and reopening would reboot it again.
             if loss.kind != "reboot":
                 self._disconnect()
-            raise self._setback(Fault(loss.kind, str(loss))) from None
+            raise self._failure(Fault(loss.kind, str(loss))) from None
         except BaseException:
             self._disconnect()
             raise
-
-    def _note_loss(self) -> None:
-        if self._channel and self._lost_at is None:
-            self._lost_at = self._last_heard()
-
-    def _last_heard(self) -> float:
-        """Now, less the longest silence of the last exchange."""
-        assert self._channel is not None
-        return self._computer.now() - self._channel.host.longest_gap
 
     def _disconnect(self) -> None:
         channel, self._channel, self._connection = self._channel, None, None
@@ -257,14 +237,14 @@ class SerialDriver(Driver):
             if not self._closed:
                 self._finder.note_loss()
 
-    def _setback(self, fault: Fault) -> Setback:
+    def _failure(self, fault: Fault) -> CommandFailed:
         self._count(fault)
-        return Setback(fault.detail)
+        return CommandFailed(fault.detail)
 
-    def _count(self, fault: Fault) -> None:
-        self.attendant.note_fault(fault.kind, self._budget.spend(*fault))
+    def _count(self, fault: Fault, free: bool = False) -> None:
+        self.attendant.note_fault(fault.kind, fault.detail if free else self._budget.spend(*fault))
 
-    def _hear(self, note: Fault | Text) -> None:
+    def _pass_on(self, note: Fault | Text) -> None:
         if isinstance(note, Text):
             self.attendant.note_text(note.text)
         else:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from drivers.link import diagnosis
 from drivers.link.channel import Channel, Listener
 from drivers.link.computer import Computer
+from drivers.link.interlock import Interlock
 from drivers.link.port import PORT_ERRORS, LinkLost
 from drivers.link.settings import LinkSettings
 from firmware_protocol.errors import BadInput, RunFailed
@@ -19,7 +20,9 @@ SEARCH_INTERVAL_SECONDS = 0.1
 
 
 class Finder:
+    # Both are set by the first contact.
     nameplate: Nameplate
+    interlock: Interlock
 
     def __init__(
         self, port: str, settings: LinkSettings, computer: Computer, listener: Listener
@@ -54,6 +57,8 @@ class Finder:
                 f"No robot answers on {self._port}: {loss}.{printed} Check that it runs Tolman "
                 f"firmware at {self._settings.baud} baud.{diagnosis.who_else_reads(self._port)}"
             ) from None
+        self.interlock = Interlock(self.nameplate, self._port, self._settings, self._computer)
+        channel.attach(self.interlock)
         robot, wanted = self.nameplate.robot, self._settings.robot_id
         if wanted is not None and robot.id != wanted:
             channel.close()
@@ -80,6 +85,7 @@ class Finder:
                 )
             self._computer.sleep(SEARCH_INTERVAL_SECONDS)
         self._device = self._computer.device_behind(channel.name)
+        channel.attach(self.interlock)
         return channel
 
     def _search_once(self) -> Channel | None:

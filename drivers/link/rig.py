@@ -1,17 +1,17 @@
 """A board on the test bench, to be sent good requests and bad."""
 
-import math
 import statistics
 
 from drivers.contract import Attendant
 from drivers.link.computer import Computer
-from drivers.link.driver import LATCHES, PLACE_ROBOT
+from drivers.link.driver import outcome_of
 from drivers.link.finder import Finder
 from drivers.link.port import LinkLost
 from drivers.link.settings import LinkSettings
 from firmware_protocol.errors import RunFailed
 from firmware_protocol.messages import (
     MEASURED,
+    MOVES,
     Malformed,
     Reply,
     ReplyKind,
@@ -26,13 +26,13 @@ from firmware_protocol.messages import (
 ROUND_TRIPS = 25
 
 
-class Breach(Exception):
+class Violation(Exception):
     """The board broke a rule."""
 
 
-def require(condition: bool, breach: str) -> None:
+def require(condition: bool, violation: str) -> None:
     if not condition:
-        raise Breach(breach)
+        raise Violation(violation)
 
 
 class Rig:
@@ -49,7 +49,9 @@ class Rig:
         self.computer = computer or Computer()
         finder = Finder(port, settings, self.computer, listener=lambda note: None)
         self.channel = finder.first_contact()
-        self.robot, self.longest_reset_ms = finder.nameplate
+        self.interlock = finder.interlock
+        self.nameplate = finder.nameplate
+        self.robot = self.nameplate.robot
 
     def close(self) -> None:
         self.channel.close()
@@ -66,11 +68,13 @@ class Rig:
         return statistics.median(times)
 
     def next_command(self, kind: RequestKind, argument: int = 0) -> Request:
+        if kind in MOVES:
+            self.interlock.ask_to_stand_clear(self.attendant)
         return self.channel.host.command(kind, argument)
 
     def send(self, request: Request) -> Reply:
         is_reset = request.kind == RequestKind.RESET
-        move_ms = self.longest_reset_ms if is_reset else self.robot.longest_action_ms
+        move_ms = self.nameplate.longest_reset_ms if is_reset else self.robot.longest_action_ms
         return self.channel.exchange(request, move_ms)
 
     def command(self, kind: RequestKind, argument: int = 0) -> Result:
@@ -83,8 +87,9 @@ class Rig:
 
     def connect(self) -> None:
         """Start afresh. A latch that no check set is the operator's to clear."""
-        if latch := self.channel.connect().latch:
-            self.attendant.ask(LATCHES[latch][1])
+        self.channel.connect()
+        if self.interlock.latched:
+            self.interlock.ask_about_latch(self.attendant)
             require(
                 self.command(RequestKind.CLEAR).verdict == Verdict.CLEARED, "its latch stays set"
             )
@@ -94,18 +99,16 @@ class Rig:
         if status.yours and status.state == State.READY:
             return
         self.connect()
-        result = self.command(RequestKind.RESET)
+        result = self._reset()
         if result.verdict == Verdict.NEEDS_OPERATOR:
-            self.attendant.ask(PLACE_ROBOT)
-            result = self.command(RequestKind.RESET, True)
+            result = self._reset()
         require(result.verdict == Verdict.DONE, f"a reset ended in {result.verdict.name}")
         self.require_sound(result._replace(reward=0.0))
 
     def require_sound(self, result: Result) -> None:
         require(result.verdict in MEASURED, f"an action ended in {result.verdict.name}")
-        require(math.isfinite(result.reward), f"the reward was {result.reward}")
-        if flaw := self.robot.flaw_in(result.readings):
-            raise Breach(flaw)
+        if flaw := outcome_of(result).flaw(self.robot):
+            raise Violation(flaw)
 
     def require_ignored(self, data: bytes, what: str) -> None:
         """Bytes are handled in order, so the second status shows whatever these did."""
@@ -114,3 +117,9 @@ class Rig:
         after = self.channel.hello()
         require(after.moves == before.moves, f"{what} made it move")
         require(after == before, f"{what} changed its state")
+        # On a slow line these tests add up to many seconds, which are no pause.
+        if not self.interlock.check_pause():
+            self.interlock.restart_timer()
+
+    def _reset(self) -> Result:
+        return self.command(RequestKind.RESET, self.interlock.ask_to_place(self.attendant))

@@ -21,5 +21,8 @@ class LinkSettings(Settings):
     # How long a connected board may say nothing before it counts as lost.
     silence_seconds: float = Field(2.0, gt=0, le=3600)
 
+    # How long a robot may stand still in mid-run before an operator must let it move again.
+    pause_seconds: float = Field(10.0, ge=1, le=86_400)
+
     # How long to look for a lost board.
     search_seconds: float = Field(30.0, gt=0, le=86_400)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from firmware_protocol.description import Description, Readings
 from firmware_protocol.device import Device
-from firmware_protocol.messages import State, Verdict
+from firmware_protocol.messages import Latch, State, Verdict
 from firmware_protocol.pages import Nameplate
 from sim.board.faults import Faults
 
@@ -54,6 +54,7 @@ class VirtualBoard:
         self.on_performed = on_performed
         self.faults = faults or Faults()
         self.stop_pressed = False
+        self.stored_latch = Latch.NONE
         self.device = self.power_on(boot=1)
         self._now = 0.0
         self._sent = b""
@@ -62,7 +63,7 @@ class VirtualBoard:
         self._report_at = 0.0
 
     def power_on(self, boot: int) -> Device:
-        return Device(self.nameplate, self, boot)
+        return Device(self.nameplate, self, boot, storage=self)
 
     def write(self, data: bytes) -> None:
         self._sent += self._tick() + self.device.receive(data, self._now_ms())

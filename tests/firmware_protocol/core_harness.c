@@ -21,6 +21,7 @@ static size_t sent_length;
 static void start_action(uint8_t action) { printf("action %u,", action); }
 static void start_reset(bool placed) { printf("reset %d,", placed); }
 static void halt(void) { printf("halt,"); }
+static void store_latch(uint8_t latch) { printf("store %u,", latch); }
 static float read_sensor(uint8_t sensor) { return readings[sensor]; }
 
 static void send(const uint8_t *bytes, uint8_t count) {
@@ -62,6 +63,7 @@ static void boot(void) {
   robot.action_count = (uint8_t)number();
   for (int i = 0; i < robot.action_count; i++) actions[i] = text();
   tolman_begin(&device, &robot, (uint32_t)number());
+  if (number() != 0) tolman_restore_latch(&device, (uint8_t)number(), store_latch);
 }
 
 static void tick(void) {

@@ -81,8 +81,8 @@ class BothEnds(RuleBasedStateMachine):
     @rule(age=AGES, damaged=st.booleans())
     def host_hears(self, age, damaged):
         self.host.receive(pick(self.to_host, age, damaged), self.now)
-        if self.host.exchange.answer:
-            self.go_on(self.host.exchange.request, self.host.exchange.answer)
+        if self.host.exchange.reply:
+            self.go_on(self.host.exchange.request, self.host.exchange.reply)
 
     @rule(rounds=st.integers(1, 4))
     def exchange_cleanly(self, rounds):

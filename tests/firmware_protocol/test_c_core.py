@@ -67,6 +67,14 @@ class Conversation:
     def halt(self):
         self.calls += "halt,"
 
+    @property
+    def stored_latch(self):
+        return self.latch_at_boot
+
+    @stored_latch.setter
+    def stored_latch(self, latch):
+        self.calls += f"store {latch:d},"
+
     def record(self, words, sent):
         self.script.append(" ".join(map(str, words)))
         self.expected.append(self.calls + sent.hex())
@@ -75,7 +83,8 @@ class Conversation:
 
     def boot(self):
         nameplate, boot = self.any_nameplate(), self.any_number()
-        self.device = Device(nameplate, self, boot)
+        stores, self.latch_at_boot = self.chance(0.7), self.random.choice(list(Latch))
+        self.device = Device(nameplate, self, boot, self if stores else None)
         self.now = self.random.choice([0, WRAP - 20_000])
         robot, flags = nameplate.robot, write_pages(nameplate)[0][2]
         words = ["boot", *spell(robot.name), *spell(robot.id), flags, robot.longest_action_ms]
@@ -84,7 +93,7 @@ class Conversation:
             words += [*spell(sensor.name), *spell(sensor.unit)]
             words += [int(sensor.discrete), sensor.low, sensor.high]
         words += [len(robot.actions), *(word for name in robot.actions for word in spell(name))]
-        self.record([*words, boot], b"")
+        self.record([*words, boot, *([1, int(self.latch_at_boot)] if stores else [0])], b"")
 
     def tick(self):
         gaps = [0, 1, 1, 50, 50, 50, SILENCE_MS - 1, SILENCE_MS, SILENCE_MS + 1]

@@ -31,7 +31,7 @@ def test_busy_brings_heartbeats_and_is_no_fault():
     host.poll(0)
     host.receive(Reply(ReplyKind.BUSY, TOKEN, 1).framed(), 0)
     assert len(sending_times(host, 0, 1)) == 19
-    assert exchange.answer is None
+    assert exchange.reply is None
     assert host.take_notes() == []
 
 
@@ -51,7 +51,7 @@ def test_only_the_fitting_reply_counts():
         (ReplyKind.STATUS, TOKEN, 1),
     ]
     host.receive(echo + b"".join(Reply(*stray).framed() for stray in strays), 0)
-    assert exchange.answer is None
+    assert exchange.reply is None
     host.receive(Reply(ReplyKind.REPLAY, TOKEN, 1).framed(), 0)
-    assert exchange.answer.kind == ReplyKind.REPLAY
+    assert exchange.reply.kind == ReplyKind.REPLAY
     assert host.take_notes() == [Fault("retry", "a result went missing, and the board replayed it")]

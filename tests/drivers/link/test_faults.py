@@ -7,7 +7,7 @@ import pytest
 
 from controller.config import PRESETS, load_config
 from drivers.contract import Outcome, StepLost
-from drivers.link.driver import PLACE_ROBOT, STAND_CLEAR
+from drivers.link.interlock import PLACE_ROBOT, STAND_CLEAR
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.device import Device
 from firmware_protocol.errors import BadInput, RunFailed

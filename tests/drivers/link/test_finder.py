@@ -1,61 +1,16 @@
 """Finding a lost robot among other devices, without opening any that is not ours to open."""
 
-import errno
-
 import pytest
 
 from drivers.contract import StepLost
-from drivers.link.computer import Computer, UsbIdentity
+from drivers.link.computer import UsbIdentity
 from drivers.link.driver import SerialDriver
-from drivers.link.port import READ_SECONDS, LinkLost
 from firmware_protocol.errors import RunFailed
 from sim.gripper import OPEN
 from tests.benches import Lab
-from tests.usb_bench import CLONE
+from tests.usb_bench import Hub
 
 PRINTER = UsbIdentity(0x2C99, 0x0002, "CZPX1")
-
-
-class Hub(Computer):
-    """Several devices by port name, on one simulated clock."""
-
-    def __init__(self, **devices):
-        self.devices = devices
-        self.identities = {}
-        self.opened = []
-        self.seconds = 0.0
-
-    def now(self):
-        return self.seconds
-
-    def sleep(self, seconds):
-        self.seconds += seconds
-
-    def usb_ports(self):
-        return {name: self.identities.get(lab, CLONE) for name, lab in self.devices.items()}
-
-    def open(self, name, baud):
-        if name not in self.devices:
-            raise FileNotFoundError(errno.ENOENT, "No such port")
-        self.opened.append(name)
-        return HubPort(self, name)
-
-
-class HubPort:
-    def __init__(self, hub, name):
-        self.hub, self.name, self.lab = hub, name, hub.devices[name]
-
-    def read(self):
-        self.hub.sleep(READ_SECONDS)
-        return self.lab.cable.advance(READ_SECONDS)
-
-    def write(self, data):
-        if self.hub.devices.get(self.name) is not self.lab:
-            raise LinkLost("unplug", "gone")
-        self.lab.cable.write(data)
-
-    def close(self):
-        pass
 
 
 def lose(hub, *names):

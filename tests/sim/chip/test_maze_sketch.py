@@ -2,7 +2,7 @@
 
 import pytest
 
-from drivers.link.driver import PLACE_ROBOT
+from drivers.link.interlock import PLACE_ROBOT
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.building.sketch import Sketch
 from firmware_protocol.grid import DIRECTIONS

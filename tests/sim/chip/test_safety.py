@@ -3,9 +3,10 @@
 import pytest
 
 from drivers.contract import StepLost
-from drivers.link.driver import LATCHES, PLACE_ROBOT
+from drivers.link.holds import Hold
+from drivers.link.interlock import PLACE_ROBOT, REQUESTS
 from firmware_protocol.errors import RunFailed
-from firmware_protocol.messages import Latch, Request, RequestKind
+from firmware_protocol.messages import Request, RequestKind
 from sim.chip.uno import FLASH_BYTES
 from tests.chips import ChipLab, perform
 
@@ -58,7 +59,7 @@ def trial(request):
 def test_the_motors_stop_within_10_ms_of_the_pin_and_wait_for_the_operator(trial, after_ms):
     trial.when_asked(lambda: trial.plant.press_stop(False))
     assert trial.lose_a_step(trial.plant.press_stop, after_ms) <= 10
-    assert trial.lab.operator.requests == [LATCHES[Latch.EMERGENCY][1]]
+    assert trial.lab.operator.requests == [REQUESTS[Hold.EMERGENCY]]
     trial.assert_recovery()
 
 

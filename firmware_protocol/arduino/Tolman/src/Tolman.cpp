@@ -8,12 +8,41 @@
 
 TolmanLink Tolman;
 
+// The last four bytes of the EEPROM. Each latch has a byte of its own, so that a power cut while
+// one is being written cannot lose the other.
+static uint16_t *const BOOT_COUNTER = reinterpret_cast<uint16_t *>(E2END - 3);
+static uint8_t *const OVERRUN_MARK = reinterpret_cast<uint8_t *>(E2END - 1);
+static uint8_t *const EMERGENCY_MARK = reinterpret_cast<uint8_t *>(E2END);
+
+static const uint8_t ERASED = 0xFF;
+static const uint8_t MARKED = 0x81;
+
 // The bootloader wipes the cause of a reset, so boots are told apart by counting them.
-static uint32_t countBoot() {
-  uint32_t *const counter = reinterpret_cast<uint32_t *>(E2END + 1 - sizeof(uint32_t));
-  const uint32_t boot = eeprom_read_dword(counter) + 1;
-  eeprom_update_dword(counter, boot);
+static uint16_t countBoot() {
+  const uint16_t boot = eeprom_read_word(BOOT_COUNTER) + 1;
+  eeprom_update_word(BOOT_COUNTER, boot);
   return boot;
+}
+
+// Library 0.1 counted boots in all four bytes, and left zeros here. Any other value is a mark, so
+// one that a power cut left half written still holds the robot.
+static bool isMarked(const uint8_t *mark) {
+  const uint8_t value = eeprom_read_byte(mark);
+  return value != ERASED && value != 0;
+}
+
+static uint8_t storedLatch() {
+  if (isMarked(EMERGENCY_MARK)) return TOLMAN_EMERGENCY;
+  return isMarked(OVERRUN_MARK) ? TOLMAN_OVERRUN : TOLMAN_NO_LATCH;
+}
+
+static void storeLatch(uint8_t latch) {
+  if (latch == TOLMAN_NO_LATCH) {
+    eeprom_update_byte(OVERRUN_MARK, ERASED);
+    eeprom_update_byte(EMERGENCY_MARK, ERASED);
+  } else {
+    eeprom_update_byte(latch == TOLMAN_EMERGENCY ? EMERGENCY_MARK : OVERRUN_MARK, MARKED);
+  }
 }
 
 static void sendToHost(const uint8_t *bytes, uint8_t count) { Serial.write(bytes, count); }
@@ -33,6 +62,7 @@ void TolmanLink::begin(uint8_t stopPin, uint32_t longestActionMs, uint32_t longe
   robot.read_sensor = readSensor;
   robot.send = sendToHost;
   tolman_begin(&device, &robot, countBoot());
+  tolman_restore_latch(&device, storedLatch(), storeLatch);
   Serial.begin(baud);
 }
 

@@ -6,7 +6,7 @@ enum { VERSION = 1, SILENCE_MS = 400, NO_TOKEN = 0 };
 enum { HELLO = 0x01, DESCRIBE, CONNECT, STOP, EMERGENCY_STOP, ACT = 0x10, RESET, CLEAR };
 enum { STATUS = 0x81, PAGE, STRANGER, BUSY, RESULT, REPLAY };
 enum { DISARMED, READY, MOVING };
-enum { NO_LATCH, EMERGENCY, OVERRUN };
+enum { STORES_LATCH = 8 };
 enum { REFUSED = TOLMAN_NEEDS_OPERATOR + 1, HALTED, CLEARED };
 
 static bool is_measured(uint8_t verdict) {
@@ -38,10 +38,11 @@ static void send_status(TolmanDevice *device, const TolmanRequest *request, uint
   send_reply(device);
 }
 
-static void put_robot_page(TolmanFrame *frame, const TolmanRobot *robot) {
+static void put_robot_page(TolmanFrame *frame, const TolmanDevice *device) {
+  const TolmanRobot *robot = device->robot;
   tolman_put_u8(frame, robot->sensor_count);
   tolman_put_u8(frame, robot->action_count);
-  tolman_put_u8(frame, robot->flags);
+  tolman_put_u8(frame, (uint8_t)(robot->flags | (device->store_latch ? STORES_LATCH : 0)));
   tolman_put_u32(frame, robot->longest_action_ms);
   tolman_put_u32(frame, robot->longest_reset_ms);
   tolman_put_text(frame, robot->name);
@@ -63,7 +64,7 @@ static void send_page(TolmanDevice *device, const TolmanRequest *request) {
   TolmanFrame *frame = &device->reply;
   tolman_open_frame(frame, PAGE, request->token, page);
   if (page == 0) {
-    put_robot_page(frame, robot);
+    put_robot_page(frame, device);
   } else if (page < first_action_page) {
     put_sensor_page(frame, &robot->sensors[page - 1]);
   } else if (page - first_action_page < robot->action_count) {
@@ -104,10 +105,15 @@ static void conclude(TolmanDevice *device, uint8_t verdict) {
   send_result(device, RESULT);
 }
 
+static void set_latch(TolmanDevice *device, uint8_t latch) {
+  if (device->store_latch && latch != device->latch) device->store_latch(latch);
+  device->latch = latch;
+}
+
 static void interrupt(TolmanDevice *device, uint8_t latch) {
   bool was_moving = device->state == MOVING;
-  disarm(device);
-  device->latch = latch;
+  disarm(device); /* First, since storing the latch may take milliseconds. */
+  set_latch(device, latch);
   if (was_moving) conclude(device, HALTED);
 }
 
@@ -137,7 +143,7 @@ static void begin_move(TolmanDevice *device, const TolmanRequest *request, uint3
 
 static bool is_allowed(const TolmanDevice *device, const TolmanRequest *request) {
   if (request->kind == CLEAR) return !device->stop_pressed;
-  if (device->latch != NO_LATCH) return false;
+  if (device->latch != TOLMAN_NO_LATCH) return false;
   if (request->kind == RESET) return true;
   return device->state == READY && request->argument < device->robot->action_count;
 }
@@ -147,7 +153,7 @@ static void run_command(TolmanDevice *device, const TolmanRequest *request, uint
   if (!is_allowed(device, request)) {
     conclude(device, REFUSED);
   } else if (request->kind == CLEAR) {
-    device->latch = NO_LATCH;
+    set_latch(device, TOLMAN_NO_LATCH);
     conclude(device, CLEARED);
   } else if (request->kind == RESET && !resets_itself && !request->argument) {
     disarm(device);
@@ -157,7 +163,7 @@ static void run_command(TolmanDevice *device, const TolmanRequest *request, uint
   }
 }
 
-static void answer_repeat(TolmanDevice *device, uint32_t now_ms) {
+static void handle_repeat(TolmanDevice *device, uint32_t now_ms) {
   if (device->state == MOVING) {
     device->heard_ms = now_ms;
     send_busy(device);
@@ -166,11 +172,11 @@ static void answer_repeat(TolmanDevice *device, uint32_t now_ms) {
   }
 }
 
-static void answer_command(TolmanDevice *device, const TolmanRequest *request, uint32_t now_ms) {
+static void handle_command(TolmanDevice *device, const TolmanRequest *request, uint32_t now_ms) {
   if (!is_connected(device, request)) {
     send_status(device, request, STRANGER);
   } else if (request->number == device->number) {
-    answer_repeat(device, now_ms);
+    handle_repeat(device, now_ms);
   } else if (request->number == device->number + 1 && device->state != MOVING) {
     device->number = request->number;
     run_command(device, request, now_ms);
@@ -186,16 +192,16 @@ static void take_connection(TolmanDevice *device, const TolmanRequest *request) 
   }
 }
 
-static void answer(TolmanDevice *device, const TolmanRequest *request, uint32_t now_ms) {
+static void handle(TolmanDevice *device, const TolmanRequest *request, uint32_t now_ms) {
   switch (request->kind) {
     case ACT:
     case RESET:
-    case CLEAR: answer_command(device, request, now_ms); return;
+    case CLEAR: handle_command(device, request, now_ms); return;
     case DESCRIBE: send_page(device, request); return;
     case HELLO: break;
     case CONNECT: take_connection(device, request); break;
     case STOP: hand_over(device, NO_TOKEN); break;
-    case EMERGENCY_STOP: interrupt(device, EMERGENCY); break;
+    case EMERGENCY_STOP: interrupt(device, TOLMAN_EMERGENCY); break;
     default: return;
   }
   send_status(device, request, STATUS);
@@ -209,20 +215,25 @@ void tolman_begin(TolmanDevice *device, const TolmanRobot *robot, uint32_t boot)
   device->boot = boot;
 }
 
+void tolman_restore_latch(TolmanDevice *device, uint8_t stored, void (*store)(uint8_t latch)) {
+  device->latch = stored;
+  device->store_latch = store;
+}
+
 void tolman_tick(TolmanDevice *device, uint32_t now_ms, bool stop_pressed) {
   device->stop_pressed = stop_pressed;
-  if (stop_pressed && device->latch != EMERGENCY) {
-    interrupt(device, EMERGENCY);
+  if (stop_pressed && device->latch != TOLMAN_EMERGENCY) {
+    interrupt(device, TOLMAN_EMERGENCY);
   } else if (device->state == MOVING && now_ms - device->started_ms > device->allowed_ms) {
-    interrupt(device, OVERRUN);
+    interrupt(device, TOLMAN_OVERRUN);
   } else if (device->state == MOVING && now_ms - device->heard_ms > SILENCE_MS) {
-    interrupt(device, NO_LATCH);
+    interrupt(device, TOLMAN_NO_LATCH);
   }
 }
 
 void tolman_receive(TolmanDevice *device, uint8_t byte, uint32_t now_ms) {
   TolmanRequest request;
-  if (tolman_read(&device->reader, byte, &request)) answer(device, &request, now_ms);
+  if (tolman_read(&device->reader, byte, &request)) handle(device, &request, now_ms);
 }
 
 bool tolman_is_moving(const TolmanDevice *device) { return device->state == MOVING; }

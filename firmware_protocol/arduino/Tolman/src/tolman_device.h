@@ -16,6 +16,9 @@ enum { TOLMAN_SENSES_STATE = 1, TOLMAN_MOVES_ON_GRID = 2, TOLMAN_RESETS_ITSELF =
 /* The verdicts with which a robot may end a move. */
 enum { TOLMAN_DONE, TOLMAN_ENDED, TOLMAN_FAILED, TOLMAN_NEEDS_OPERATOR, TOLMAN_TRUNCATED = 7 };
 
+/* Why a board refuses to move until an operator has answered. */
+enum { TOLMAN_NO_LATCH, TOLMAN_EMERGENCY, TOLMAN_OVERRUN };
+
 typedef struct {
   const char *name;
   uint8_t kind; /* TOLMAN_CONTINUOUS, or TOLMAN_DISCRETE for whole numbers. */
@@ -43,6 +46,7 @@ typedef struct {
 /* One boot of a board. Only the functions below may touch its fields. */
 typedef struct {
   const TolmanRobot *robot;
+  void (*store_latch)(uint8_t latch);
   uint32_t boot, connections, moves;
   uint32_t token, number;
   uint32_t started_ms, heard_ms, allowed_ms;
@@ -59,6 +63,10 @@ typedef struct {
 
 /* `boot` must differ from the last boot's. The robot must outlive the device. */
 void tolman_begin(TolmanDevice *device, const TolmanRobot *robot, uint32_t boot);
+
+/* Make the latch outlive a reboot and a power cut. Call it straight after tolman_begin, with the
+ * latch that was last stored. `store` is called at each change, while nothing moves. */
+void tolman_restore_latch(TolmanDevice *device, uint8_t stored, void (*store)(uint8_t latch));
 
 /* Watch the stop pin and the time. Call it before tolman_receive, and often in between. */
 void tolman_tick(TolmanDevice *device, uint32_t now_ms, bool stop_pressed);
