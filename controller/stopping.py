@@ -21,7 +21,7 @@ _REPEAT_SECONDS = 0.05
 _CLEAN_UP_SECONDS = 3.0
 
 # Modules that are called from native code which does not expect an exception.
-_NATIVE_GLUE = ("llvmlite", "numba.core.serialize", "numba.core.codegen", "namedtuple_")
+_NATIVE_GLUE = ("llvmlite", "numba.core.serialize", "numba.core.codegen")
 
 _requested_at: float | None = None
 
@@ -78,7 +78,7 @@ class _Handler:
             self._repeater = threading.Thread(target=self._repeat, args=(number,), daemon=True)
             self._repeater.start()
         impatient = not repeated and time.monotonic() > _requested_at + _CLEAN_UP_SECONDS
-        if (impatient or not _is_unwinding()) and not _in_native_glue(frame):
+        if impatient or not (_is_unwinding() or _in_native_glue(frame)):
             raise KeyboardInterrupt
 
     def close(self) -> None:
@@ -101,5 +101,10 @@ def _is_unwinding() -> bool:
 
 
 def _in_native_glue(frame: FrameType | None) -> bool:
-    modules = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
-    return any(module.startswith(_NATIVE_GLUE) for module in modules)
+    """Generated code counts too, since Numba calls that of named tuples."""
+    for each, _ in traceback.walk_stack(frame):
+        module = each.f_globals.get("__name__", "")
+        generated = each.f_code.co_filename == "<string>" and module != "__main__"
+        if generated or module.startswith(_NATIVE_GLUE):
+            return True
+    return False

@@ -77,7 +77,8 @@ def test_a_second_ctrl_c_lets_the_clean_up_finish():
 
 
 def test_nothing_is_raised_inside_llvmlite():
+    source = "signal.raise_signal(signal.SIGINT); finished = True"
     native = {"__name__": "llvmlite.binding.ffi", "signal": signal}
     with pytest.raises(KeyboardInterrupt), stopping.on_signals():
-        exec("signal.raise_signal(signal.SIGINT); finished = True", native)
+        exec(compile(source, "ffi.py", "exec"), native)
     assert native["finished"]
