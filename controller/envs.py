@@ -1,4 +1,4 @@
-"""The presets as Gymnasium environments: `gymnasium.make("controller.envs:tolman/Gripper-v0")`."""
+"""Registers each preset as a Gymnasium environment, such as tolman/Gripper-v0."""
 
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,15 @@ from drivers.contract import Driver
 from drivers.env import RobotEnv
 
 
-def task_env(task: str | Path, render_mode: None = None, **world: Any) -> RobotEnv:
+def task_env(task: str | Path, render_mode: str | None = None, **world: Any) -> RobotEnv:
     """Any task's simulator. Keywords are the world's settings, such as `stride=0.2`."""
     config = load_config(task, override_list({f"world.{key}": world[key] for key in world}))
 
     def simulator(seed: int) -> Driver:
         return open_simulator(config.model_copy(update={"seed": seed}))
 
-    return RobotEnv(simulator(config.seed), reseed=simulator)
+    driver = simulator(config.seed)
+    return RobotEnv(driver, simulator if driver.replayable else None, render_mode)
 
 
 for preset in PRESETS:

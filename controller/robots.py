@@ -2,25 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
 
 from controller.config import Config, GymSettings
-from controller.importing import search_working_folder
+from controller.importing import import_users_module
+from controller.matching import Expected, described_as, named
 from drivers.contract import Attendant, Driver
 from drivers.simulator import SimulatorDriver
 from firmware_protocol.description import Description
 from firmware_protocol.errors import BadInput
-
-
-class Expected(NamedTuple):
-    """The kind of robot that is wanted, and who wants it, such as "the run runs/first"."""
-
-    robot: Description
-    by: str
-
-    def require(self, found: Description) -> None:
-        if difference := found.difference_from(self.robot):
-            raise BadInput(f"The robot {found.label} does not match {self.by}: {difference}.")
+from firmware_protocol.names import values_from_names
 
 
 @contextmanager
@@ -41,13 +31,19 @@ def open_robot(
     with ExitStack() as stack:
         if driver is not None:
             stack.enter_context(driver)
+        task = None
         if expected is None and config.world is not None and (port or driver):
-            expected = Expected(describe_task(config), f"the task {config.document.source}")
-            vet(expected.robot)
+            task = Expected(describe_task(config), f"the task {config.document.source}")
+            vet(task.robot)
         driver = driver or stack.enter_context(_connect(config, port, attendant))
         driver.attendant = attendant
+        driver = described_as(driver, values_from_names(driver.description))
+        if not isinstance(config.world, GymSettings):
+            driver = named(driver, config.robot.sensors, config.robot.actions)
+        if task:
+            driver = task.as_the_tasks(driver)
         if expected:
-            expected.require(driver.description)
+            driver = expected.as_the_runs(driver)
         yield driver
 
 
@@ -66,12 +62,26 @@ def open_simulator(config: Config) -> Driver:
             "There is no world to simulate. Name a task, such as gripper, or a robot's --port."
         )
     if isinstance(config.world, GymSettings):
-        from drivers.gym import GymDriver
-
-        if ":" in config.world.id:
-            search_working_folder()
-        return GymDriver.make(config.world.id, config.seed, config.world.options)
+        return _open_environment(config.world, config)
     return SimulatorDriver(config.world, config.seed)
+
+
+def _open_environment(world: GymSettings, config: Config) -> Driver:
+    from drivers.gym import GymDriver
+
+    module, colon, _ = world.id.partition(":")
+    if colon:
+        try:
+            import_users_module(module)
+        except BadInput:
+            raise
+        except Exception as error:
+            raise BadInput(
+                f"Cannot load the environment {world.id}: {type(error).__name__}: {error}. "
+                "Its module must be in this folder or on PYTHONPATH, and import cleanly."
+            ) from error
+    names = config.robot.model_dump(include={"sensors", "actions", "action_levels"})
+    return GymDriver.make(world.id, config.seed, world.options, simulated=world.simulated, **names)
 
 
 def describe_task(config: Config) -> Description:

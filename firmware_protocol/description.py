@@ -45,7 +45,7 @@ class Sensor:
 
     @property
     def bounded(self) -> bool:
-        """False only for Gymnasium tasks, which may leave a continuous range open."""
+        """A continuous range may be left open, as Gymnasium tasks often do."""
         return math.isfinite(self.high - self.low)
 
     def tolerates(self, value: float) -> bool:

@@ -150,6 +150,7 @@ def robot(
         raise pytest.fail.Exception(str(clash), pytrace=False) from None
     from controller.cli.terminal import TerminalAttendant
     from controller.config import load_config
+    from controller.objective import with_objective
     from controller.robots import open_robot
     from firmware_protocol.errors import TolmanError
 
@@ -160,6 +161,7 @@ def robot(
         try:
             config = load_config(robot_task)
             driver = stack.enter_context(open_robot(config, robot_port, TerminalAttendant()))
+            driver = with_objective(driver, config)
             _report_robot(driver, robot_port)
         except TolmanError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None

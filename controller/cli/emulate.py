@@ -1,21 +1,24 @@
 """`tolman emulate`."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from controller.cli.options import TASK, Overrides
-from controller.cli.terminal import say
-from controller.config import load_config
+from controller.cli.terminal import TerminalAttendant, say
+from controller.config import Config, load_config
+from controller.emulation import EmulatedTask
+from controller.robots import open_robot
+from controller.runs.session import explained
 from firmware_protocol.errors import BadInput, RunFailed
 from sim.board.cable import Cable
 from sim.board.faults import MECHANISM_FAULTS, Faults, parse_rates
 from sim.board.interface import Board
 from sim.board.serve import open_outlet, serve
-from sim.board.virtual import VirtualBoard
+from sim.board.virtual import VirtualBoard, WorldSource
 from sim.world import WorldSettings
 
 
@@ -48,8 +51,8 @@ def emulate(
         Run the task's Arduino sketch on an emulated chip.
     """
     config = load_config(task, overrides).updated(seed=seed)
-    if not isinstance(config.world, WorldSettings):
-        raise BadInput(f"{task} has no world that can be emulated.")
+    if config.world is None:
+        raise BadInput(f"{task} has no world that can be emulated. Give it a key 'world:'.")
     faults = Faults(parse_rates(fault), config.seed)
     if firmware and (unfit := [kind for kind in faults.rates if kind in MECHANISM_FAULTS]):
         raise BadInput(
@@ -57,9 +60,15 @@ def emulate(
             "Leave out that fault, or --firmware."
         )
     robot_id = config.link.robot_id or ""
-    with _truth_log(truth) as on_performed:
+    with ExitStack() as stack:
+        on_performed = stack.enter_context(_truth_log(truth))
         board: Board
-        if firmware:
+        if not isinstance(config.world, WorldSettings):
+            if firmware:
+                raise BadInput(f"A Gymnasium task has no sketch. Leave out --firmware for {task}.")
+            world: WorldSource = stack.enter_context(_gymnasium_world(config))
+            board = VirtualBoard(world, config.seed, on_performed, faults, robot_id)
+        elif firmware:
             from sim.chip.board import firmware_board
 
             board = firmware_board(config.world, config.seed, on_performed, robot_id)
@@ -67,12 +76,22 @@ def emulate(
             board = VirtualBoard(config.world, config.seed, on_performed, faults, robot_id)
         with closing(open_outlet(link)) as outlet:
             try:
-                say(f"An emulated {config.world.kind} is ready at {outlet.name}. Ctrl-C ends it.")
+                name = getattr(config.world, "id", config.world.kind)
+                say(f"An emulated {name} is ready at {outlet.name}. Ctrl-C ends it.")
                 serve(Cable(board, faults), outlet, until=lambda: False)
             finally:
                 if faults.injected:
                     counts = (f"{kind} {count:,}" for kind, count in faults.injected.most_common())
                     say(f"Faults injected: {', '.join(counts)}.")
+
+
+@contextmanager
+def _gymnasium_world(config: Config) -> Iterator[EmulatedTask]:
+    with explained(), open_robot(config, None, TerminalAttendant()) as driver:
+        world = EmulatedTask(driver, config.robot.apply(driver.description))
+        if world.drops_values:
+            say("The actions' values do not fit the link. Name this task on the host to have them.")
+        yield world
 
 
 @contextmanager

@@ -1,11 +1,15 @@
 """`tolman jog`."""
 
+from functools import partial
+
 from controller.cli import keyboard
 from controller.cli.options import Overrides, Port, Yes
 from controller.cli.terminal import TerminalAttendant, confirm, say
 from controller.config import load_config
+from controller.objective import Objective, ObjectiveFailed
 from controller.robots import open_robot
-from drivers.contract import Driver, StepLost
+from controller.runs.session import explained
+from drivers.contract import Driver, Outcome, StepLost
 from firmware_protocol.description import Description, Readings
 from firmware_protocol.errors import BadInput
 
@@ -38,21 +42,23 @@ def jog(
     if max_steps < 1:
         raise BadInput("--max-steps must be at least 1.")
     config = load_config(task, overrides)
-    with open_robot(config, port, TerminalAttendant()) as driver:
+    vet = partial(Objective.of, config)
+    with explained(), open_robot(config, port, TerminalAttendant(), vet=vet) as driver:
         robot = driver.description
+        objective = Objective.of(config, robot)
         if port is not None:
             plan = f"will home, then take at most {max_steps:,} steps as you press keys"
             confirm(f"{robot.label} on {port} {plan}.", yes)
         with keyboard.single_keys():
-            _follow_keys(driver, max_steps)
+            _follow_keys(driver, objective, max_steps)
 
 
-def _follow_keys(driver: Driver, max_steps: int) -> None:
+def _follow_keys(driver: Driver, objective: Objective | None, max_steps: int) -> None:
     robot = driver.description
     bindings = _bindings(robot)
     say(_legend(robot, bindings))
-    _show(robot, "reset", driver.reset())
-    steps, ready = 0, True
+    readings: Readings | None = _reset(driver)
+    steps = 0
     while steps < max_steps:
         if driver.physical:
             # A key that is held down must not queue up moves.
@@ -61,29 +67,50 @@ def _follow_keys(driver: Driver, max_steps: int) -> None:
         if key in (None, QUIT_KEY):
             return
         if key == RESET_KEY:
-            _show(robot, "reset", driver.reset())
-            ready = True
+            readings = _reset(driver)
         elif key in bindings:
-            if ready:
+            if readings is not None:
                 steps += 1
-                ready = _perform(driver, bindings[key])
-            if not ready:
+                readings = _perform(driver, objective, readings, bindings[key])
+            if readings is None:
                 say(f"Press {RESET_KEY} to reset.")
     say(f"That was the last of {max_steps:,} steps.")
 
 
-def _perform(driver: Driver, action: int) -> bool:
-    """Whether the robot can go on afterwards without a reset."""
+def _reset(driver: Driver) -> Readings:
+    readings = driver.reset()
+    _show(driver.description, "reset", readings)
+    return readings
+
+
+def _perform(
+    driver: Driver, objective: Objective | None, last: Readings, action: int
+) -> Readings | None:
+    """The new readings, or None if the robot needs a reset."""
     robot = driver.description
     try:
         outcome = driver.step(action)
     except StepLost as loss:
         say(str(loss))
-        return False
+        return None
+    remark = f"  reward {outcome.reward:g}"
+    if objective:
+        outcome, remark = _judge(objective, last, action, outcome)
     over = outcome.terminated or outcome.truncated
-    remark = f"  reward {outcome.reward:g}" + "  The episode is over." * over
-    _show(robot, robot.actions[action], outcome.readings, remark)
-    return not over
+    _show(robot, robot.actions[action], outcome.readings, remark + "  The episode is over." * over)
+    return None if over else outcome.readings
+
+
+def _judge(
+    objective: Objective, last: Readings, action: int, report: Outcome
+) -> tuple[Outcome, str]:
+    """An expression that fails is only shown, since this is where people try one out."""
+    try:
+        outcome, success = objective.judge(last, action, report)
+    except ObjectiveFailed as failure:
+        return report, f"  {failure}"
+    verdict = {True: "  Success.", False: "  Failure.", None: ""}[success]
+    return outcome, f"  reward {outcome.reward:g} (the robot's own: {report.reward:g}){verdict}"
 
 
 def _bindings(robot: Description) -> dict[str, int]:

@@ -12,3 +12,6 @@ class GymSettings(Settings):
     kind: Literal["gym"] = "gym"
     id: str
     options: Annotated[dict[str, Any], BeforeValidator(typed)] = Field(default_factory=dict)
+
+    # Whether it is only a simulation. Left out, only Gymnasium's own and Tolman's are.
+    simulated: bool | None = None

@@ -7,8 +7,9 @@ from controller.budget import Budget
 from controller.figures import LATE_EPISODES, Figures
 from controller.journal import Journal
 from controller.loop import drive
+from controller.matching import Expected
 from controller.objective import Objective
-from controller.robots import Expected, open_robot
+from controller.robots import open_robot
 from controller.run_statistics import RunStatistics
 from controller.runs.audience import Audience, preparing_learner
 from controller.runs.recall import recall

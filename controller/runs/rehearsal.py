@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from controller.journal import Journal
 from controller.learners.base import Learner
 from controller.loop import judged, teach
+from controller.matching import Converter, converter
 from controller.objective import Objective
 from controller.steps import Step
 from firmware_protocol.description import Description
@@ -13,7 +14,7 @@ from firmware_protocol.description import Description
 def experience(journal: Journal, robot: Description) -> Iterator[Iterator[Step]]:
     """All that a run's robots reported, a run at a time, and nothing of the host's objective."""
     for steps in (*journal.rehearsals(), journal.steps()):
-        yield _as_reported(steps, robot)
+        yield _as_reported(steps, robot, converter(journal.header.robot, robot))
 
 
 def rehearse(
@@ -33,16 +34,16 @@ def rehearse(
     return count
 
 
-def _as_reported(steps: Iterable[Step], robot: Description) -> Iterator[Step]:
+def _as_reported(steps: Iterable[Step], robot: Description, convert: Converter) -> Iterator[Step]:
     episode = 1
     for step in steps:
-        plain = Step(
-            step.number, episode, robot.clamp(step.readings), step.action, None, step.failed
-        )
+        readings = robot.clamp(convert(step.readings))
+        plain = Step(step.number, episode, readings, step.action, None, step.failed)
         if (report := step.reported) and not step.flawed:
             # Where only the host ended the episode, it was merely cut off.
             cut_off = step.ends_episode and not report.terminated
-            plain = judged(plain, report._replace(truncated=cut_off), robot, None, None)
+            report = report._replace(readings=convert(report.readings), truncated=cut_off)
+            plain = judged(plain, report, robot, None, None)
         episode += plain.ends_episode
         yield plain._replace(timing=step.timing)
 

@@ -9,7 +9,8 @@ from controller.journal import Journal, JournalWriter
 from controller.journal.folder import locked
 from controller.journal.monitor import Monitor
 from controller.learners.base import Learner
-from controller.robots import Expected, open_robot
+from controller.matching import Expected
+from controller.robots import open_robot
 from controller.run_statistics import Ending
 from controller.runs.audience import Audience, preparing_learner
 from controller.runs.recall import recall

@@ -10,8 +10,9 @@ from controller.journal import Header, Journal, JournalWriter
 from controller.journal.folder import check_vacant, new_run
 from controller.learners.base import Learner
 from controller.learners.catalogue import LearnerSpec, choose_learner, learner_name
+from controller.matching import Expected
 from controller.objective import Objective, ObjectiveFailed
-from controller.robots import Expected, open_robot
+from controller.robots import open_robot
 from controller.run_statistics import RunStatistics
 from controller.runs.audience import Audience, preparing_learner
 from controller.runs.rehearsal import experience, rehearse

@@ -66,7 +66,7 @@ def test_emulate_serves_the_seeded_task_tells_the_truth_and_cleans_up(tmp_path, 
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
-        (["gym:CartPole-v1"], "can be emulated"),
+        (["gym:CartPole-v1", "--firmware"], "has no sketch"),
         (["gripper", "--firmware", "--fault", "nan=0.1"], "decides for itself about nan"),
         (["gripper", "--truth", "no/folder"], "Cannot write"),
     ],
@@ -121,6 +121,26 @@ def test_jog_walks_a_simulated_maze_to_its_goal(keys, capsys):
     keys.write_text("11122333")
     assert run(["jog", "m-maze"]) == 0
     assert "reward 1  The episode is over." in capsys.readouterr().out
+
+
+def test_jog_shows_what_the_objective_makes_of_each_step(keys, capsys):
+    keys.write_text("3333")
+    goal = ["--set", "objective.success=hand < 0.5", "--set", "objective.reward=5 * success - 1"]
+    assert (
+        run(["jog", "gripper", "--set", "world.jitter=0", "--set", "world.stride=0.1", *goal]) == 0
+    )
+    first, second, *rest = capsys.readouterr().out.splitlines()[-5:]
+    assert first.endswith("reward -1 (the robot's own: 0)")
+    assert second.endswith("reward 4 (the robot's own: 0)  Success.  The episode is over.")
+    assert rest == ["Press r to reset."] * 3
+
+
+def test_jog_goes_on_past_an_objective_with_no_value(keys, capsys):
+    keys.write_text("12")
+    assert run(["jog", "gripper", "--set", "objective.reward=1 / grip"]) == 0
+    opened, closed = capsys.readouterr().out.splitlines()[-2:]
+    assert "has no value" in opened
+    assert "reward 2 " in closed
 
 
 def fake_process(root, number, name, holding=None):

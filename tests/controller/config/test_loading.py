@@ -108,8 +108,8 @@ def test_a_bad_file_is_refused_by_file_line_and_key(tmp_path, text, complaint):
         ("gripper", {"episodes": 0}, "episodes: .* greater than or equal to 1"),
         ("h-maze", {"settings": ["world.start=[50, 1]"]}, "outside"),
         ("gym:Nothing-v0", {}, "Nothing"),
-        ("gym:Pendulum-v1", {}, "Discrete actions"),
-        ("gym:Blackjack-v1", {}, "observes a Tuple"),
+        ("gym:Pendulum-v1", {"settings": ["robot.action_levels=1"]}, "robot.action_levels"),
+        ("gym:Blackjack-v1", {"settings": ["robot.sensors=a,b"]}, "2 of the 3 names"),
     ],
 )
 def test_a_bad_request_is_refused_before_a_run_is_made(here, task, options, complaint):

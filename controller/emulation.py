@@ -1,0 +1,56 @@
+"""A Gymnasium task as the world inside a virtual board."""
+
+import math
+from dataclasses import replace
+from typing import Self
+
+from drivers.contract import Driver, Outcome, StepLost
+from firmware_protocol.description import Description, Readings
+from firmware_protocol.errors import RunFailed
+from firmware_protocol.names import fit_the_wire, names_with_values, shortened
+from sim.world import SECONDS_PER_STEP, on_wire
+
+
+class EmulatedTask:
+    """A `WorldSource` around a driver that is already open and seeded."""
+
+    def __init__(self, driver: Driver, robot: Description) -> None:
+        self._driver = driver
+        actions = names_with_values(robot)
+        self.drops_values = bool(robot.action_values) and not fit_the_wire(actions)
+        if self.drops_values:
+            numbers = map(str, range(len(actions)))
+            actions = robot.actions if fit_the_wire(robot.actions) else list(numbers)
+        self._robot = replace(
+            robot,
+            name=shortened(robot.name),
+            actions=tuple(actions),
+            longest_action_ms=round(1000 * SECONDS_PER_STEP),
+        )
+
+    def describe(self) -> Description:
+        return self._robot
+
+    def build(self, seed: int) -> Self:
+        return self
+
+    def reset(self) -> Readings:
+        return self._sendable(self._driver.reset())
+
+    def step(self, action: int) -> Outcome:
+        try:
+            outcome = self._driver.step(action)
+        except StepLost:
+            # Readings that no sensor can give make the host lose the step too.
+            return Outcome((math.nan,) * len(self._robot.sensors), 0.0, False)
+        self._sendable(outcome.readings)
+        return outcome
+
+    def _sendable(self, readings: Readings) -> Readings:
+        for sensor, value in zip(self._robot.sensors, readings, strict=True):
+            if sensor.discrete and on_wire(value) != value:
+                raise RunFailed(
+                    f"Sensor {sensor.name!r} read {value:,.0f}, and the link carries whole "
+                    f"numbers exactly only up to {2**24:,}. Split it into smaller sensors."
+                )
+        return readings
