@@ -133,7 +133,7 @@ class Figures:
 
     @property
     def levelled_off_at(self) -> int | None:
-        """The step by which the reward rate reached a level that has held for half the run."""
+        """The step since which, for half the run or more, it has earned evenly and not failed."""
         if not self.can_judge_level:
             return None
         rates = self.block_rates()
@@ -143,7 +143,8 @@ class Figures:
         earlier, later = late[: len(late) // 2], late[len(late) // 2 :]
         if abs(fmean(later) - fmean(earlier)) > tolerance + stdev(later):
             return None
-        for block in range(half + 1):
+        last_failure = self.stats.steps - self.steps_since_failure
+        for block in range(math.ceil(last_failure / BLOCK_STEPS), half + 1):
             if (
                 min(rates[block], fmean(rates[block : block + _BLOCKS_AT_LEVEL]))
                 >= level - tolerance

@@ -6,7 +6,7 @@ from controller.runs.run import Run
 from controller.steps import Step
 from firmware_protocol.task import TaskKind
 
-# The steps after which a run that has not reached its goal says so.
+# The steps after which a run says that it has found no goal, or may say that it has levelled off.
 _PATIENCE = 1000
 
 # Looking for a level takes a pass over the run, so a long one looks less often.
@@ -17,7 +17,7 @@ class Commentary:
     def __init__(self, run: Run, audience: Audience) -> None:
         self.run = run
         self.audience = audience
-        self._next_look: float | None = 0
+        self._next_look: float | None = _PATIENCE
 
     def after(self, step: Step) -> None:
         if step.number % BLOCK_STEPS:
@@ -36,5 +36,5 @@ class Commentary:
                 self._next_look = None
                 self.audience.tell(
                     f"Learning levelled off at about step {level_from:,}, "
-                    f"at {figures.late_reward_rate:z.3g} a step. Stopping now loses no step."
+                    f"at {figures.late_reward_rate:z.3g} a step. Ctrl-C stops and saves the run."
                 )

@@ -174,6 +174,11 @@ def test_learning_levels_off_only_where_the_rate_has(rate, levelled):
     assert Figures(stats, TaskKind.EARN).levelled_off_at in levelled
 
 
+def test_a_robot_that_still_falls_has_not_levelled_off():
+    assert Figures(stats_of([1] * 1000, {150}), TaskKind.AVOID).levelled_off_at == 200
+    assert Figures(stats_of([1] * 1000, {150, 800}), TaskKind.AVOID).levelled_off_at is None
+
+
 def test_a_comparison_of_falls_counts_failures():
     arguments = ("compare", "gym:CartPole-v1", "--learners", "random", "--workers", 1)
     arguments += ("--seeds", 2, "--episodes", 5)
