@@ -21,7 +21,7 @@ def check_port(port: str) -> None:
         problem = errno.ENOENT
     elif not Path(port).is_char_device():
         raise BadInput(f"{port} is not a serial port. `tolman ports` lists the ports.")
-    elif not os.access(port, os.R_OK | os.W_OK):
+    elif diagnosis.is_forbidden(port):
         problem = errno.EACCES
     elif diagnosis.holders(port):
         problem = errno.EBUSY

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from drivers.link.computer import STATE_VARIABLE
-from firmware_protocol.building.toolchain import install_command, missing_tools
+from firmware_protocol.building.toolchain import how_to_get, missing_tools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -25,7 +25,7 @@ def pytest_configure(config):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("firmware") and (missing := missing_tools()):
-        pytest.skip(f"firmware tests need the AVR toolchain: {install_command(missing)}")
+        pytest.skip(how_to_get(missing))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,5 +1,6 @@
 """`tolman export`."""
 
+import io
 import sys
 from pathlib import Path
 
@@ -15,5 +16,8 @@ def export(run: Path, /) -> None:
     run
         The run's folder. It may still be running.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Left alone, Windows would write its local code page, and turn each \n into \r\n.
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
     with Journal(run) as journal:
         export_steps(journal, sys.stdout)

@@ -18,7 +18,7 @@ from firmware_protocol.errors import BadInput
 
 RANDOM_ID_BYTES = 3
 
-_WITHOUT_TOOLCHAIN = "Or use --out DIR, and upload with the Arduino IDE."
+_WITHOUT_TOOLCHAIN = "With --out DIR, you can upload with the Arduino IDE instead."
 
 
 def flash(

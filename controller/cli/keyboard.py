@@ -1,4 +1,4 @@
-"""Single key presses, without waiting for Enter."""
+"""Reading the keyboard, by single keys or by lines, and dropping what was typed too early."""
 
 import os
 import select
@@ -30,6 +30,9 @@ if sys.platform == "win32":
         while msvcrt.kbhit():
             msvcrt.getwch()
 
+    def read_line() -> str:
+        return sys.stdin.readline()
+
 else:
     import termios
     import tty
@@ -58,6 +61,13 @@ else:
     def forget_typed_keys() -> None:
         if sys.stdin.isatty():
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+    def read_line() -> str:
+        """Unbuffered, since `forget_typed_keys` cannot reach what Python has read ahead."""
+        line = ""
+        while not line.endswith("\n") and (character := _read_character()) not in _END_OF_INPUT:
+            line += character
+        return line
 
     def _rest_of_escape() -> str:
         """Read it all, so that the digits in a function key's code move nothing."""

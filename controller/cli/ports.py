@@ -1,8 +1,7 @@
 """`tolman ports`."""
 
-import os
+import sys
 from collections import Counter
-from pathlib import Path
 
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
@@ -23,8 +22,9 @@ def ports() -> None:
             say(f"    {remark}")
     if not found:
         say("No serial ports. Check that the board is on, and that its cable carries data.")
-        say("To try a port without a board: tolman emulate gripper --link robot")
-    for advice in diagnosis.nuisances():
+        link = "socket://127.0.0.1:5555" if sys.platform == "win32" else "robot"
+        say(f"To try a port without a board: tolman emulate gripper --link {link}")
+    for advice in diagnosis.port_grabbers():
         say(advice)
 
 
@@ -37,7 +37,7 @@ def _usb_identity(port: ListPortInfo) -> str | None:
 
 def _remarks(device: str, has_twin: bool) -> list[str]:
     remarks = []
-    if Path(device).exists() and not os.access(device, os.R_OK | os.W_OK):
+    if diagnosis.is_forbidden(device):
         remarks.append(f"You may not open it. {diagnosis.permission_advice(device)}")
     if holders := diagnosis.holders(device):
         remarks.append(f"In use by {', '.join(holders)}.")

@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import TextIO
 
+from controller.cli import keyboard
 from drivers.contract import Attendant
 from firmware_protocol.errors import BadInput, RunFailed, printable
 
@@ -39,13 +40,9 @@ def confirm(question: str, yes: bool) -> None:
 
 
 def _answer(prompt: str) -> str | None:
-    if sys.platform != "win32":
-        import termios
-
-        # A key pressed hours ago must not answer for the operator.
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    keyboard.forget_typed_keys()  # One pressed hours ago must not answer for the operator.
     print(prompt, end="", file=sys.stderr, flush=True)
-    line = sys.stdin.readline()
+    line = keyboard.read_line()
     return line.strip().lower() if line else None
 
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import serial
 
 if sys.platform == "win32":
-    PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)
+    PORT_ERRORS = (OSError,)
 else:
     import termios
 
@@ -54,8 +54,9 @@ class SerialPort:
             name, baud, timeout=READ_SECONDS, write_timeout=write_timeout, exclusive=True
         )
         # Without this, FTDI adapters hold each reply for 16 ms. Only Linux drivers offer it.
-        with suppress(AttributeError, ValueError, NotImplementedError):
-            self._serial.set_low_latency_mode(True)
+        if sys.platform == "linux":
+            with suppress(AttributeError, ValueError, NotImplementedError):
+                self._serial.set_low_latency_mode(True)
 
     def read(self) -> bytes:
         with _lost_on_error():

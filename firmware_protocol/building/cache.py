@@ -1,17 +1,18 @@
 """Build products, kept under a hash of everything that went into them."""
 
 import hashlib
-import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+
+import platformdirs
 
 from firmware_protocol.errors import RunFailed
 
 
 def cached(name: str, ingredients: object, build: Callable[[Path], Path]) -> Path:
     """The file that `build` makes in a scratch folder, built once for each `repr(ingredients)`."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tolman"
+    folder = platformdirs.user_cache_path("tolman")
     digest = hashlib.sha256(repr(ingredients).encode()).hexdigest()[:20]
     product = folder / f"{digest}-{name}"
     try:

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,17 +36,19 @@ def missing_tools(needed: Packages = TO_UPLOAD | TO_EMULATE) -> list[str]:
     ]
 
 
-def install_command(packages: Sequence[str]) -> str:
-    return f"sudo apt install {' '.join(packages)}"
+def how_to_get(packages: Sequence[str]) -> str:
+    if sys.platform != "linux":
+        return "This needs Debian's AVR toolchain, which runs only on Linux."
+    return (
+        "The AVR toolchain is incomplete. On Debian or Ubuntu, install it with\n"
+        f"    sudo apt install {' '.join(packages)}"
+    )
 
 
 def require(needed: Packages, otherwise: str) -> None:
     """Refuse to go on without these packages. `otherwise` names a way that needs none."""
     if missing := missing_tools(needed):
-        raise RunFailed(
-            "The AVR toolchain is incomplete. On Debian or Ubuntu, install it with\n"
-            f"    {install_command(missing)}\n{otherwise}"
-        )
+        raise RunFailed(f"{how_to_get(missing)}\n{otherwise}")
 
 
 def run_tool(command: Sequence[str | Path], failure: str, scratch: Path | None = None) -> str:

@@ -5,6 +5,7 @@ import os
 import re
 import select
 import socket
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -93,8 +94,6 @@ class PtyOutlet:
     """A pseudo-terminal, reached through a symbolic link that exists only while it is ready."""
 
     def __init__(self, link: Path) -> None:
-        if os.name != "posix":
-            raise OSError("this system has no ptys, but socket://127.0.0.1:PORT works")
         self.name = str(link)
         self.has_host = False
         self._link = link
@@ -144,7 +143,9 @@ class PtyOutlet:
 
 
 def _new_pty() -> tuple[int, Path]:
-    import tty  # Not on Windows.
+    if sys.platform == "win32":
+        raise OSError("Windows has no ptys, but socket://127.0.0.1:5555 works")
+    import tty
 
     master, slave = os.openpty()
     tty.setraw(slave)
