@@ -1,14 +1,20 @@
 """A Gymnasium task as the world inside a virtual board."""
 
 import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Self
 
 from drivers.contract import Driver, Outcome, StepLost
+from drivers.link.settings import LinkSettings
 from firmware_protocol.description import Description, Readings
 from firmware_protocol.errors import RunFailed
 from firmware_protocol.names import fit_the_wire, names_with_values, shortened
 from sim.world import SECONDS_PER_STEP, on_wire
+
+_SILENCE_SECONDS = LinkSettings().silence_seconds
 
 
 class EmulatedTask:
@@ -35,16 +41,30 @@ class EmulatedTask:
         return self
 
     def reset(self) -> Readings:
-        return self._sendable(self._driver.reset())
+        with self._timed("reset"):
+            return self._sendable(self._driver.reset())
 
     def step(self, action: int) -> Outcome:
         try:
-            outcome = self._driver.step(action)
+            with self._timed("step"):
+                outcome = self._driver.step(action)
         except StepLost:
             # Readings that no sensor can give make the host lose the step too.
             return Outcome((math.nan,) * len(self._robot.sensors), 0.0, False)
         self._sendable(outcome.readings)
         return outcome
+
+    @contextmanager
+    def _timed(self, move: str) -> Iterator[None]:
+        """The board cannot answer while the environment works, and a host takes it for lost."""
+        started = time.monotonic()
+        yield
+        if (seconds := time.monotonic() - started) >= _SILENCE_SECONDS:
+            self._driver.attendant.note_fault(
+                "slow",
+                f"a {move} took {seconds:.1f} s. The host must wait that long: give it "
+                f"--set link.silence_seconds={math.ceil(2 * seconds)}",
+            )
 
     def _sendable(self, readings: Readings) -> Readings:
         for sensor, value in zip(self._robot.sensors, readings, strict=True):

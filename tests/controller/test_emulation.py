@@ -8,7 +8,7 @@ from controller.emulation import EmulatedTask
 from controller.robots import open_simulator
 from drivers.link.driver import SerialDriver
 from firmware_protocol.errors import RunFailed
-from tests.benches import Lab
+from tests.benches import Lab, Operator
 from tests.commands import export, start
 from tests.environments import ROVER, Rail, task
 
@@ -62,6 +62,18 @@ def test_nothing_moves_until_a_host_asks():
     Rail.calls.clear()
     emulated(task("Rail")).driver()
     assert Rail.calls == ["open"]
+
+
+def test_a_move_slower_than_a_host_waits_is_pointed_out(mocker):
+    driver = open_simulator(load_config(task("Rail")))
+    driver.attendant = Operator()
+    world = EmulatedTask(driver, driver.description)
+    mocker.patch("controller.emulation.time").monotonic.side_effect = [0, 3, 3, 4]
+    world.reset()
+    world.step(0)
+    (detail,) = driver.attendant.details
+    assert detail.startswith("a reset took 3.0 s")
+    assert detail.endswith("link.silence_seconds=6")
 
 
 def port_of(emulator):
