@@ -19,8 +19,10 @@ from firmware_protocol.grid import (
 MAX_FILE_BYTES = 8_000_000
 
 _BINARY_SIDE = 16
-_ART_TOP = re.compile(r"\s*([o+.])(---[o+.]|   [o+.])+\s*$", re.IGNORECASE)
+_ART_TOP = re.compile(r"\s*[o+.]((---| [ .] )[o+.])+\s*$", re.IGNORECASE)
 _GRID_TOP = re.compile(r"\s*[#.SG][#.SG ]*$", re.IGNORECASE)
+_SIZE = re.compile(r"\s*(\d{1,9})[\s,;]*$")
+_CELL_FIELDS = re.compile(r"\d{1,9} \d{1,9}( [01]){4}")
 _NUMBERS = re.compile(r"\s*\d+([\s,;]+\d+){2,}[\s,;]*$")
 
 # A line's number in its file, and its text.
@@ -47,16 +49,19 @@ def read_maze_file(path: Path) -> str:
 
 
 def parse_maze(text: str) -> Layout:
-    """Read a cell grid, wall art or a list of cells. Title lines above it are passed over."""
-    lines = [(n, line.rstrip()) for n, line in enumerate(text.splitlines(), 1)]
+    """Read a maze in any of the text formats. Title lines above it are skipped."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # As pasted from a web page.
+    lines = [(n, line.rstrip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
     for first, (_, line) in enumerate(lines):
         if _ART_TOP.match(line) and "-" in line:
             return _parse_art(_picture(lines, first))
         if _GRID_TOP.match(line) and ("#" in line or "." in line):
             return _parse_grid(_picture(lines, first))
+        if (size := _SIZE.match(line)) and _is_table(lines[first + 1 : first + 2]):
+            return _parse_open_sides(int(size[1]), lines[first + 1 :])
         if _NUMBERS.match(line):
-            return _parse_numbers(line for line in lines[first:] if line[1])
-    raise MazeError("found no maze: expected a grid of # and . cells, wall art or a line a cell")
+            return _parse_numbers(lines[first:])
+    raise MazeError("found no maze: expected a grid of # and . cells, wall art or rows of numbers")
 
 
 def draw_maze(
@@ -80,12 +85,18 @@ def draw_maze(
     return "\n".join([*lines, across(rows[0], "south")])
 
 
+def centre_cells(width: int, height: int) -> tuple[Cell, ...]:
+    """The goal of a micromouse maze that marks none."""
+    cells = {(x // 2, y // 2) for x in (width - 1, width) for y in (height - 1, height)}
+    return tuple(sorted(cells))
+
+
 def _picture(lines: list[_Line], first: int) -> list[_Line]:
-    """The lines of a drawn maze, without blank lines or a common indent, all of one length."""
+    """The lines of a drawn maze, without their common indent, all of one length."""
     for number, text in lines[:first]:
         if _is_misdrawn_row(text):
             raise MazeError(f"line {number} looks like a row of the maze, but is not a proper one")
-    lines = [line for line in lines[first:] if line[1]]
+    lines = lines[first:]
     indent = min(len(text) - len(text.lstrip()) for _, text in lines)
     lines = [(number, text[indent:].upper()) for number, text in lines]
     width = len(lines[0][1])
@@ -120,11 +131,12 @@ def _parse_grid(lines: list[_Line]) -> Layout:
 
 
 def _parse_art(lines: list[_Line]) -> Layout:
+    """A dot marks a wall that is not known. It counts as one, so that any route found is real."""
     if len(lines) % 2 == 0 or len(lines) == 1:
         raise MazeError(f"the wall art stops short at line {lines[-1][0]}")
     width, height = _checked_size(len(lines[0][1]) // 4, len(lines) // 2)
     for row, (number, text) in enumerate(lines):
-        cell = r"[| ] [ SG] " if row % 2 else r"[O+.](---|   )"
+        cell = r"[|. ] [ SG] " if row % 2 else r"[O+.](---| [ .] )"
         if not re.fullmatch(rf"({cell})+.", text):
             raise MazeError(f"line {number} does not follow the wall art's pattern of 4 columns")
     rows = [text for _, text in reversed(lines)]
@@ -141,8 +153,8 @@ def _parse_art(lines: list[_Line]) -> Layout:
 def _parse_numbers(lines: Iterable[_Line]) -> Layout:
     walls: dict[Cell, int] = {}
     for number, text in lines:
-        fields = re.split(r"[\s,;]+", text.strip(" \t,;"))
-        if not re.fullmatch(r"\d{1,9} \d{1,9}( [01]){4}", " ".join(fields)):
+        fields = _fields(text)
+        if not _CELL_FIELDS.fullmatch(" ".join(fields)):
             raise MazeError(f"line {number} should be 'x y north east south west', walls as 0 or 1")
         x, y, *sides = map(int, fields)
         if (x, y) in walls:
@@ -150,6 +162,31 @@ def _parse_numbers(lines: Iterable[_Line]) -> Layout:
         walls[x, y] = sum(side << d for d, side in enumerate(sides))
     width, height = _checked_size(max(x for x, _ in walls) + 1, max(y for _, y in walls) + 1)
     return _micromouse(width, height, walls)
+
+
+def _is_table(lines: list[_Line]) -> bool:
+    """Whether a lone number above these lines is their size, and not a title."""
+    fields = _fields(lines[0][1]) if lines else []
+    numbers = len(fields) > 1 and all(field.isdecimal() for field in fields)
+    return numbers and not _CELL_FIELDS.fullmatch(" ".join(fields))
+
+
+def _parse_open_sides(size: int, lines: list[_Line]) -> Layout:
+    """Udacity's format: a line for each column, south first, with a bit for each open side."""
+    _checked_size(size, size)
+    if len(lines) != size:
+        raise MazeError(f"its size is given as {size}, but {len(lines)} lines follow")
+    walls: dict[Cell, int] = {}
+    for x, (number, text) in enumerate(lines):
+        fields = _fields(text)
+        if len(fields) != size or not all(re.fullmatch(r"0?\d|1[0-5]", each) for each in fields):
+            raise MazeError(f"line {number} should hold {size} numbers from 0 to 15")
+        walls |= {(x, y): SOLID ^ int(field) for y, field in enumerate(fields)}
+    return _micromouse(size, size, walls)
+
+
+def _fields(text: str) -> list[str]:
+    return re.split(r"[\s,;]+", text.strip().strip(",; \t"))
 
 
 def _parse_binary(content: bytes) -> Layout:
@@ -179,9 +216,8 @@ def _micromouse(
                     f"cell ({x}, {y}) and the cell to its {DIRECTIONS[d]} "
                     "disagree about the wall between them"
                 )
-    centre = {(x // 2, y // 2) for x in (width - 1, width) for y in (height - 1, height)}
     ordered = tuple(walls[cell] for cell in cells)
-    return Layout(width, height, ordered, start or (0, 0), goals or tuple(sorted(centre)))
+    return Layout(width, height, ordered, start or (0, 0), goals or centre_cells(width, height))
 
 
 def _marked(marks: dict[Cell, str]) -> tuple[Cell | None, tuple[Cell, ...]]:

@@ -1,5 +1,6 @@
 """A robot that moves one cell at a time through a maze, and senses the walls around it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,8 @@ from pydantic import Field, model_validator
 from firmware_protocol.description import Description, Readings, Sensor
 from firmware_protocol.grid import DIRECTIONS, MAX_SIDE, OFFSETS, Cell, Layout
 from firmware_protocol.rng import CounterRng
-from sim.maze.files import parse_maze, read_maze_file
+from sim.maze.alignment import could_happen
+from sim.maze.files import centre_cells, parse_maze, read_maze_file
 from sim.maze.generate import random_layout
 from sim.world import ANY_CASE, WorldSettings
 
@@ -50,7 +52,7 @@ class MazeSettings(WorldSettings):
         """Each cell where an episode may begin, with its distance from the goal."""
         distances = self.maze.distances()
         if self.maze.start not in distances:
-            raise ValueError("the goal cannot be reached from the start")
+            raise ValueError(f"the goal cannot be reached from the start. {self._about_the_goal()}")
         if self.random_start:
             return {cell: moves for cell, moves in distances.items() if moves}
         return {self.maze.start: distances[self.maze.start]}
@@ -62,7 +64,9 @@ class MazeSettings(WorldSettings):
             if not maze.contains(cell):
                 raise ValueError(f"cell {cell} lies outside the {maze.width} x {maze.height} maze")
         if maze.start in maze.goals or not self.starts:
-            raise ValueError("the start is a goal, which leaves nothing to learn")
+            raise ValueError(
+                f"the start is a goal, so there is nothing to learn. {self._about_the_goal()}"
+            )
         return self
 
     def describe(self) -> Description:
@@ -85,6 +89,19 @@ class MazeSettings(WorldSettings):
 
     def optimum(self) -> float:
         return fmean(self.starts.values()) / (1 - self.slip)
+
+    def allows(self, start: Readings, steps: Sequence[tuple[int, Readings]]) -> bool:
+        return could_happen(self.maze, self.starts, self.slip, self.noise, start, steps)
+
+    def _about_the_goal(self) -> str:
+        maze = self.maze
+        cells = ", ".join(map(str, maze.goals[:4])) + (", ..." if len(maze.goals) > 4 else "")
+        assumed = self.goals is None and maze.goals == centre_cells(maze.width, maze.height)
+        which = f"taken to be the centre, {cells}, as no other is marked" if assumed else cells
+        return (
+            f"The start is {maze.start}, and the goal is {which}. "
+            "To move it, mark it with G or set world.goals to [[x, y]]"
+        )
 
 
 class Maze:

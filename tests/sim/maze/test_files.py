@@ -13,6 +13,8 @@ COLLECTION = Path(__file__).parents[4] / "shared" / "mazes"
 GRID = "#####\n#S#G#\n#...#\n#####\n"
 ART = "+---+---+\n| S | G |\n+   +   +\n|       |\n+---+---+\n"
 NUMBERS = "0 0 0 0 1 1\n0 1 1 1 0 1\n1 0 0 1 1 0\n1 1 1 1 0 1\n"
+OPEN_SIDES = "3\n1,5,6\n0,1,12\n0,0,0\n"
+UNSURVEYED = "+---+---+---+\n| S . G     |\n+   + . +   +\n|           |\n+---+---+---+\n"
 
 HABITS = {
     "a byte order mark": lambda text: "\ufeff" + text,
@@ -20,9 +22,11 @@ HABITS = {
     "CR": lambda text: text.replace("\n", "\r"),
     "trailing blanks": lambda text: text.replace("\n", " \t\n") + "\n\n",
     "no final newline": str.rstrip,
+    "pasted from a page": lambda text: text.replace(" ", "\xa0"),
     "lower case": str.lower,
     "a title": lambda text: "Bench 2, Zoë's maze\n\n" + text,
     "a commented title": lambda text: "# the small one\n" + text,
+    "a year for a title": lambda text: "2016\n" + text,
     "an indent": lambda text: "".join(f"\t{line}\n" for line in text.splitlines()),
     "double spacing": lambda text: text.replace("\n", "\n\n"),
 }
@@ -35,7 +39,9 @@ def load(tmp_path, content, *overrides):
 
 
 @pytest.mark.parametrize("habit", HABITS)
-@pytest.mark.parametrize(("text", "moves"), [(GRID, 4), (ART, 3), (NUMBERS, 2)])
+@pytest.mark.parametrize(
+    ("text", "moves"), [(GRID, 4), (ART, 3), (NUMBERS, 2), (OPEN_SIDES, 4), (UNSURVEYED, 5)]
+)
 def test_a_file_as_people_save_it_gives_the_clean_maze(tmp_path, text, moves, habit):
     goal = ["world.goals=[[1, 1]]"] if text == NUMBERS else []
     world = load(tmp_path, HABITS[habit](text), *goal)
@@ -71,6 +77,10 @@ def test_wall_art_is_read_back_as_it_was_drawn():
         (ART[:-10], "stops short at line 4"),
         (ART.replace("+   +   +", "+-- +   +"), "line 3"),
         (ART.replace("+---+---+\n| S", "+--+--+\n| S"), "line 1 "),
+        (OPEN_SIDES.replace("0,0,0\n", ""), "given as 3, but 2 lines"),
+        (OPEN_SIDES.replace("12", "16"), "line 3 should hold 3 numbers"),
+        (OPEN_SIDES.replace("12", "4"), "disagree"),
+        ("3\n1,4,0\n0,0,0\n0,0,0\n", r"the centre, \(1, 1\), as no other is marked.*world.goals"),
         (NUMBERS + "1 1 1 1 0 1\n", "second time"),
         (NUMBERS.replace("1 0 0 1 1 0\n", ""), r"cell \(1, 0\) is missing"),
         (NUMBERS.replace("0 0 0 0 1 1", "0 0 1 0 1 1"), "disagree"),
