@@ -19,6 +19,7 @@ from firmware_protocol.files import read_limited
 MAX_FILE_BYTES = 5_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 10_000
+MAX_CHARACTERS = 5_000_000
 
 Key = tuple[str, ...]
 Model = TypeVar("Model", bound=BaseModel)
@@ -34,13 +35,12 @@ class Document:
     values: dict[str, Any] = field(default_factory=dict)
     origins: dict[Key, str] = field(default_factory=dict)
     values_read: int = 0
+    characters_read: int = 0
 
     @classmethod
     def read(cls, path: Path) -> "Document":
         document = cls(str(path))
-        # YAML refuses a tab even at the end of a line, where nobody can see it.
-        lines = (line.rstrip(b" \t") for line in read_limited(path, MAX_FILE_BYTES).splitlines())
-        values = document._parse(b"\n".join(lines), (), origin=None)
+        values = document._parse(read_yaml_bytes(path), (), origin=None)
         if not isinstance(values, dict):
             raise BadInput(
                 f"{path} holds no settings. It should start with a key such as 'world:'."
@@ -87,7 +87,7 @@ class Document:
         known = (key[:depth] for depth in range(len(key), 0, -1) if key[:depth] in self.origins)
         where = self.origins.get(next(known, ()), self.source)
         stop = "" if problem.endswith((".", "?")) else "."
-        return BadInput(f"In {where}: {'.'.join(key)}: {problem}{stop}")
+        return BadInput(f"In {where}: {'.'.join(key)[:200]}: {problem}{stop}")
 
     def _parse(self, content: bytes, key: Key, origin: str | None) -> Any:
         try:
@@ -110,14 +110,15 @@ class Document:
             self._check_limits(depth, count // 2)
 
     def _check_limits(self, depth: int, values: int) -> None:
-        if depth > MAX_DEPTH or values > MAX_VALUES:
+        if depth > MAX_DEPTH or values > MAX_VALUES or self.characters_read > MAX_CHARACTERS:
             raise BadInput(
-                f"{self.source} is past the limit of {MAX_VALUES:,} values "
-                f"nested {MAX_DEPTH} deep, with aliases expanded."
+                f"{self.source} is past the limit of {MAX_VALUES:,} values and {MAX_CHARACTERS:,} "
+                f"characters, nested {MAX_DEPTH} deep, with aliases expanded."
             )
 
     def _convert(self, node: yaml.Node | None, key: Key, origin: str | None) -> Any:
         self.values_read += 1
+        self.characters_read += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
         self._check_limits(len(key), self.values_read)
         if isinstance(node, yaml.SequenceNode):
             return [self._convert(v, (*key, str(i)), origin) for i, v in enumerate(node.value)]
@@ -125,6 +126,7 @@ class Document:
             mapping = {}
             for name_node, value_node in node.value:
                 name = name_node.value if isinstance(name_node, yaml.ScalarNode) else "?"
+                self.characters_read += len(name)
                 line = name_node.start_mark.line + 1
                 self.origins[*key, name] = origin or f"{self.source}, line {line}"
                 if name in mapping:
@@ -136,6 +138,12 @@ class Document:
         if node is None or node.value.lower() in ("", "~", "null"):
             return None
         return Unquoted(node.value)
+
+
+def read_yaml_bytes(path: Path) -> bytes:
+    """Without what nobody can see and YAML refuses: trailing tabs, and a web page's hard spaces."""
+    content = read_limited(path, MAX_FILE_BYTES).replace("\N{NO-BREAK SPACE}".encode(), b" ")
+    return b"\n".join(line.rstrip(b" \t") for line in content.splitlines())
 
 
 def _advice(lines: list[bytes], failing: int) -> str:

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from pydantic import (
     ConfigDict,
     Field,
-    PlainSerializer,
     PlainValidator,
     PrivateAttr,
+    SerializeAsAny,
     field_validator,
 )
 
@@ -39,11 +39,7 @@ def _as_world(values: Any) -> WorldSettings | GymSettings | None:
     return world_class(values["kind"]).model_validate(values)
 
 
-AnyWorld = Annotated[
-    WorldSettings | GymSettings | None,
-    PlainValidator(_as_world),
-    PlainSerializer(lambda world: world),
-]
+AnyWorld = SerializeAsAny[Annotated[WorldSettings | GymSettings | None, PlainValidator(_as_world)]]
 
 
 class LearnerChoice(Settings):
