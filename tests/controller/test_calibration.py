@@ -1,7 +1,11 @@
+import re
+
 import pytest
+import yaml
 
 from controller import calibrate, train
 from controller.config import load_config
+from controller.config.editing import with_settings
 from drivers.simulator import SimulatorDriver
 from sim.gripper import GripperSettings
 from tests.chips import ChipLab
@@ -89,6 +93,67 @@ def test_only_an_earlier_calibration_is_replaced(here):
     statuses = [tolman("calibrate", "run", "--out", f"{n}.yaml").status for n in ("a", "a", "mine")]
     assert statuses == [0, 0, 2]
     assert (here / "mine.yaml").read_text() == "seed: 1\n"
+
+
+@pytest.mark.parametrize(("task", "newline"), [("gripper", "\r\n"), ("h-maze", "\n")])
+def test_calibrating_again_keeps_what_was_added_by_hand(here, task, newline):
+    for seed in (1, 2):
+        settings = {"world.noise": 0.02 * seed, "link.robot_id": "0043"}
+        train(task, learner="random", max_steps=300, seed=seed, settings=settings, out=f"r{seed}")
+    calibrate("r1", "fit.yaml")
+    calibrate("r2", "fresh.yaml")
+    text = "# Zoë's bench\n" + (here / "fit.yaml").read_text(encoding="utf-8")
+    text = text.replace("\n  noise:", "\n  # Measured at noon.\n  noise:")
+    text = text.replace("\nlink:", "  # last\nlink: # by the window")
+    text = text.replace("+  # last", "+").replace('"0043"', "mine")
+    text += "learner: {name: q}\nepisodes: 7  # enough"
+    (here / "fit.yaml").write_text(text, encoding="utf-8-sig", newline=newline)
+
+    calibrate("r2", "fit.yaml")
+    config, again = load_config("fit.yaml"), (here / "fit.yaml").read_text(encoding="utf-8")
+    assert config.world == load_config("fresh.yaml").world
+    assert (config.learner.name, config.episodes, config.link.robot_id) == ("q", 7, "mine")
+    assert re.findall("# .*", again) == re.findall("# .*", text)
+    assert again.count("Fidelity") == 1
+
+
+def test_the_task_has_the_runs_link_robot_and_objective_and_fits_the_robots_own_ending():
+    settings = {
+        "link.robot_id": "0043",
+        "robot.senses_state": False,
+        "objective.success": "block > 0.5 # 'half'",
+    }
+    run = train("gripper", learner="random", max_steps=500, settings=settings)
+    calibrate(run.folder, "fit.yaml")
+    config = load_config("fit.yaml")
+    for section in ("link", "robot", "objective"):
+        assert getattr(config, section) == getattr(run.config, section)
+    assert config.world.block_travel == 1
+
+
+@pytest.mark.parametrize(
+    "link", ["link:", "link: null", "link: {}", "link: {robot_id: a}", "link:\n    robot_id: a"]
+)
+def test_a_key_is_added_to_a_section_however_that_is_written(link):
+    text = with_settings(f"{link}\nseed: 1\n", "link", {"x": [1], "y": "a\nb\n"}, replace=False)
+    expected = (yaml.safe_load(link)["link"] or {}) | {"x": [1], "y": "a\nb\n"}
+    assert yaml.safe_load(text) == {"link": expected, "seed": 1}
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda text: text.replace("kind: gripper", "kind: chain"), "another kind"),
+        (lambda text: text.replace("noise: ", "noise: &n ") + "seed: *n\n", "cannot be updated"),
+        (lambda text: text + "a: [\n", "not YAML"),
+    ],
+)
+def test_a_file_that_cannot_be_updated_is_left_alone(here, edit, cause):
+    train("gripper", learner="random", max_steps=100, out="run")
+    calibrate("run", "fit.yaml")
+    (here / "fit.yaml").write_text(text := edit((here / "fit.yaml").read_text()))
+    assert cause in tolman("calibrate", "run", "--out", "fit.yaml").err
+    assert (here / "fit.yaml").read_text() == text
 
 
 @pytest.mark.firmware
