@@ -28,7 +28,7 @@ def on_robot(learner: str, seed: int, out: Path, source: Path | None) -> tuple[f
 
 
 def trial(learner: str, seed: int, folder: Path) -> tuple[list[float], list[tuple[float, float]]]:
-    # The robot's chances while it is calibrated, and the rehearsal's, are not those it learns with.
+    # Calibration and rehearsal use another seed, so that they share no noise with the scored run.
     other_seed = seed + FIRST_SEED
     driver, task = SimulatorDriver(ROBOT, other_seed), folder / "fit.yaml"
     train(driver=driver, learner="random", seed=seed, max_steps=CALIBRATION_STEPS, out=folder / "c")

@@ -16,7 +16,7 @@ from firmware_protocol.description import Description, Readings
 from firmware_protocol.settings import Settings
 from firmware_protocol.task import TaskKind
 
-# Lab robots take about this long over a step, which is what simulated ones declare.
+# A typical lab robot's step, for estimates of how long a simulated run would take on one.
 SECONDS_PER_STEP = 1.0
 
 # For a setting that is one of a few words.

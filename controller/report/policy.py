@@ -9,7 +9,7 @@ from controller.report.plots import COLOURS
 from controller.report.story import Story
 from firmware_protocol.description import Description, Readings
 
-_DRAWS = 12  # A policy may be random, so it is asked several times.
+_SAMPLES = 12  # A policy may be random, so it is asked several times.
 _MOST_STATES = 30
 _MOST_MAPS = 4
 _CELLS, _CELL, _MARGIN = 14, 18, 40
@@ -20,7 +20,7 @@ Range = tuple[float, float]
 def policy_table(story: Story, learner: Learner) -> Markup:
     robot, rows = story.run.robot, []
     for readings, visits in Counter(story.recent).most_common(_MOST_STATES):
-        action, share = _favourite(learner, readings)
+        action, share = _commonest_action(learner, readings)
         spelt = ", ".join(f"{value:g}" for value in readings)
         rows.append([spelt, f"{visits:,}", robot.actions[action], f"{share:.0%}"])
     sensors = ", ".join(sensor.name for sensor in robot.sensors)
@@ -76,7 +76,7 @@ def _map(
     latest = {(_bin(each[0], ranges[0]), _bin(each[1], ranges[1])): each for each in visited}
     shapes = [tag("rect", x=_MARGIN, width=side, height=side, class_="blank")]
     for (column, row), readings in latest.items():
-        action, share = _favourite(learner, readings)
+        action, share = _commonest_action(learner, readings)
         square = tag(
             "rect",
             tag("title", f"{robot.actions[action]}, {share:.0%}"),
@@ -105,8 +105,8 @@ def _bin(value: float, span: Range) -> int:
     return min(int((value - low) / ((high - low) or 1) * _CELLS), _CELLS - 1)
 
 
-def _favourite(learner: Learner, readings: Readings) -> tuple[int, float]:
-    """The commonest action, and its share of the draws."""
-    draws = Counter(learner.perform(readings, step) for step in range(1, _DRAWS + 1))
-    ((action, count),) = draws.most_common(1)
-    return action, count / _DRAWS
+def _commonest_action(learner: Learner, readings: Readings) -> tuple[int, float]:
+    """With its share of the samples."""
+    samples = Counter(learner.perform(readings, step) for step in range(1, _SAMPLES + 1))
+    ((action, count),) = samples.most_common(1)
+    return action, count / _SAMPLES

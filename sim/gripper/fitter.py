@@ -26,7 +26,7 @@ _CONTACT_ROUNDS = 20
 # An estimate whose standard error is a larger share of it than this is reported as rough.
 _ROUGH = 0.025
 
-# The share of the block's travel within which two positions are alike, whatever the noise.
+# Positions closer than this share of the block's travel count as equal, even with no noise.
 _RESOLUTION = 0.004
 
 # The share of moves expected to fit no stride at all, so that a few stalls do not widen the jitter.
@@ -38,20 +38,20 @@ class GripperFitter(Fitter):
 
     def __init__(self, robot: Description, task: object) -> None:
         super().__init__(robot, task)
-        self.guess = task if isinstance(task, GripperSettings) else GripperSettings()
+        self.initial = task if isinstance(task, GripperSettings) else GripperSettings()
 
     @property
     def prior(self) -> dict[str, Any]:
-        return dict(self.guess)
+        return dict(self.initial)
 
     @staticmethod
     def suits(robot: Description) -> bool:
         return robot.difference_from(GripperSettings().describe()) is None
 
     def fit(self, steps: Steps) -> Fit:
-        """Each estimate uses those before it. What the steps do not show is kept from `guess`."""
-        robot, guess = self.robot, self.guess
-        world, undetermined = Gripper(guess, seed=0), []
+        """Each estimate uses those before it. What the steps do not show is kept from `initial`."""
+        robot, initial = self.robot, self.initial
+        world, undetermined = Gripper(initial, seed=0), []
 
         def estimate(name: str, samples: Floats, otherwise: float, missing: str) -> float:
             if len(samples) < _FEWEST_SAMPLES:
@@ -68,9 +68,9 @@ class GripperFitter(Fitter):
         world.hand_travel, world.block_travel = robot.sensors[HAND].high, robot.sensors[BLOCK].high
         if (noise := _noise(steps, world)) is None:
             undetermined.append(
-                f"noise: nothing rested clear of a wall, so it stays {guess.noise:g}"
+                f"noise: nothing rested clear of a wall, so it stays {initial.noise:g}"
             )
-        world.noise = guess.noise if noise is None else noise
+        world.noise = initial.noise if noise is None else noise
         world.block_travel = estimate(
             "block_travel",
             steps.after[steps.terminated, BLOCK],
@@ -88,7 +88,7 @@ class GripperFitter(Fitter):
         world.contact = estimate(
             "contact distance",
             _gaps_on_contact(moves, world),
-            guess.contact,
+            initial.contact,
             "the closed hand seldom met the block",
         )
         if not _fit_stride(moves, world):
@@ -98,7 +98,7 @@ class GripperFitter(Fitter):
         undetermined.append(
             "hand_width and block_width: only their sum shows, so their ratio stays"
         )
-        return Fit(_settings(world, guess), undetermined)
+        return Fit(_settings(world, initial), undetermined)
 
     def fidelity(self, settings: dict[str, Any], steps: Steps, scored_from: int) -> Fidelity:
         """A step is explained if some stride leads from its readings to those that followed."""
@@ -163,7 +163,8 @@ def _readings_at_the_far_wall(steps: Steps) -> Floats:
 def _gaps_on_contact(moves: Steps, world: Gripper) -> Floats:
     """The distance to the block after moves that must have brought the closed hand against it.
 
-    Short of a clear push, the readings before a move decide, so that noise picks no errors.
+    Unless the block clearly moved, moves are selected by the readings before them. Selecting by
+    the readings after would favour some errors, and bias the estimate.
     """
     moves = moves[_jaws(moves.before) == JAW_EMPTY]
     heading = np.where(moves.actions == RIGHT, 1, -1)
@@ -176,7 +177,7 @@ def _gaps_on_contact(moves: Steps, world: Gripper) -> Floats:
     gaps: Floats = heading * (np.where(at_wall, 0, moves.after[:, BLOCK]) - moves.after[:, HAND])
     pushed = heading * (moves.after[:, BLOCK] - block) > 2 * _margin(world)
     contacts = gaps[ahead > 0]
-    for _ in range(_CONTACT_ROUNDS):  # From all the gaps, down to those that agree on a distance.
+    for _ in range(_CONTACT_ROUNDS):  # Start from every gap, and narrow down to true contacts.
         if len(contacts):
             certain = unhindered_gaps < np.median(contacts) - _margin(world) / 4
             contacts = gaps[(ahead > 0) & (certain | pushed)]
@@ -199,7 +200,7 @@ def _fit_stride(moves: Steps, world: Gripper) -> bool:
     span = world.hand_travel
     stride, jitter = span / 2, span / 2
     blur = max(math.sqrt(2) * world.noise, _RESOLUTION * world.block_travel / 4)
-    for _ in range(6):  # Each grid is finer, and blurred enough that no narrow peak slips through.
+    for _ in range(6):  # Ever finer grids. The blur keeps a narrow peak from being missed.
         offsets = np.linspace(-span / 2, span / 2, 17)
         width = max(blur, (offsets[1] - offsets[0]) / 2)
         _, stride, jitter = max(
@@ -227,12 +228,12 @@ def _log_likelihood(
     return float(np.log(free + cut_short * at_wall + _OUTLIERS / room.max()).sum())
 
 
-def _settings(world: Gripper, guess: GripperSettings) -> dict[str, Any]:
+def _settings(world: Gripper, initial: GripperSettings) -> dict[str, Any]:
     digits = 3 - math.floor(math.log10(world.block_travel))
-    scale = world.contact / guess.contact
+    scale = world.contact / initial.contact
     fitted = {
-        "hand_width": guess.hand_width * scale,
-        "block_width": guess.block_width * scale,
+        "hand_width": initial.hand_width * scale,
+        "block_width": initial.block_width * scale,
         "block_travel": world.block_travel,
         "hand_travel": world.hand_travel,
         "stride": world.stride,

@@ -175,23 +175,25 @@ def _optimum_on_lattice(settings: GripperSettings, cells: int = 100) -> float:
         successors.append(row)
 
     after_one = np.array(successors).T
-    chances = _stride_chances(settings.stride / cell, settings.jitter / cell, world.hand_travel)
+    probabilities = _stride_probabilities(
+        settings.stride / cell, settings.jitter / cell, world.hand_travel
+    )
     outcomes = [[(1.0, after_one[OPEN])], [(1.0, after_one[CLOSE])]]
     for direction in (LEFT, RIGHT):
         # A move of n cells is n moves of one cell.
         after_n, move = np.arange(len(states)), []
-        for chance in chances:
-            if chance > 0:
-                move.append((chance, after_n))
+        for probability in probabilities:
+            if probability > 0:
+                move.append((probability, after_n))
             after_n = after_one[direction][after_n]
         outcomes.append(move)
     return float(fewest_expected_steps(outcomes, done)[0])
 
 
-def _stride_chances(stride: float, jitter: float, longest: float) -> list[float]:
-    """The chance of moving 0, 1, 2 ... cells. The last takes in every stride past the rail."""
+def _stride_probabilities(stride: float, jitter: float, longest: float) -> list[float]:
+    """For moves of 0, 1, 2 ... cells. The last includes every stride longer than the rail."""
     jitter = max(jitter, 0.5)
     edges = np.arange(math.ceil(min(stride + jitter, longest)) + 2) - 0.5
     below = np.clip((edges - stride + jitter) / (2 * jitter), 0, 1)
     below[0], below[-1] = 0, 1
-    return [float(chance) for chance in np.diff(below)]
+    return [float(probability) for probability in np.diff(below)]

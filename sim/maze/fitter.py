@@ -14,11 +14,11 @@ from sim.maze.files import draw_maze
 from sim.maze.survey import Edge, edge, locate
 from sim.maze.world import MazeSettings
 
-# The task's own maze fills the gaps in the survey only if it agrees with this share of it.
+# The task's own maze fills the gaps only if it agrees with this share of the walls seen.
 _AGREEMENT = 0.9
 
-# The least chance that a world gives any step, so that one impossible step cannot decide a score.
-_LEAST_CHANCE = 1e-4
+# A floor on the likelihood of a step, so that one impossible step cannot decide a score.
+_LEAST_LIKELIHOOD = 1e-4
 
 _SIDES = range(len(OFFSETS))
 
@@ -28,11 +28,11 @@ class MazeFitter(Fitter):
 
     def __init__(self, robot: Description, task: object) -> None:
         super().__init__(robot, task)
-        self.guess = task if isinstance(task, MazeSettings) else None
+        self.initial = task if isinstance(task, MazeSettings) else None
 
     @property
     def prior(self) -> dict[str, Any] | None:
-        return dict(self.guess) if self.guess else None
+        return dict(self.initial) if self.initial else None
 
     @staticmethod
     def suits(robot: Description) -> bool:
@@ -42,12 +42,12 @@ class MazeFitter(Fitter):
         return named and from_zero and robot.discrete and robot.actions == DIRECTIONS
 
     def fit(self, steps: Steps) -> Fit:
-        robot, guess = self.robot, self.guess
+        robot, initial = self.robot, self.initial
         path = locate(steps)
-        sightings = [(cells[1], steps.after[i, -4:]) for i, cells in enumerate(path)]
-        sightings += [(path[i][0], steps.before[i, -4:]) for i in np.flatnonzero(steps.first)]
+        observations = [(cells[1], steps.after[i, -4:]) for i, cells in enumerate(path)]
+        observations += [(path[i][0], steps.before[i, -4:]) for i in np.flatnonzero(steps.first)]
         votes: Counter[Edge] = Counter()
-        for cell, bits in sightings:
+        for cell, bits in observations:
             votes.update({edge(cell, side): 1 if bits[side] else -1 for side in _SIDES})
         attempts = [
             (edge(a, action), a != b) for (a, b), action in zip(path, steps.actions, strict=True)
@@ -59,10 +59,12 @@ class MazeFitter(Fitter):
         goals = {path[i][1] for i in np.flatnonzero(steps.terminated)}
         located = len(robot.sensors) > len(OFFSETS)
         size = (int(robot.sensors[0].high) + 1, int(robot.sensors[1].high) + 1) if located else None
-        layout, undetermined = _lay_out(walls, starts.most_common(1)[0][0], goals, size, guess)
+        layout, undetermined = _lay_out(walls, starts.most_common(1)[0][0], goals, size, initial)
 
         slips = [not moved for way, moved in attempts if not walls[way]]
-        misread = [any(bits[s] != walls[edge(cell, s)] for s in _SIDES) for cell, bits in sightings]
+        misread = [
+            any(bits[s] != walls[edge(cell, s)] for s in _SIDES) for cell, bits in observations
+        ]
         if starts.total() == 1:
             undetermined.append(
                 "random_start: there was only one episode, so the start is taken as fixed"
@@ -79,17 +81,19 @@ class MazeFitter(Fitter):
         return Fit(settings, undetermined, flaw)
 
     def fidelity(self, settings: dict[str, Any], steps: Steps, scored_from: int) -> Fidelity:
-        """A step is explained if it had a fair chance, given those before it."""
-        tracker, chances = _Tracker(MazeSettings.model_construct(**settings)), []
+        """A step is explained if it was not too unlikely, given those before it."""
+        bayes, likelihoods = _BayesFilter(MazeSettings.model_construct(**settings)), []
         for index, action in enumerate(steps.actions):
             if steps.first[index]:
-                tracker.restart()
-                tracker.sense(steps.before[index])
-            tracker.move(action)
-            chances.append(min(max(tracker.sense(steps.after[index]), _LEAST_CHANCE), 1.0))
-        scored = chances[scored_from:]
-        explained = fmean(chance > 10 * _LEAST_CHANCE for chance in scored)
-        return Fidelity(explained, round(fmean(math.log2(1 / chance) for chance in scored), 6))
+                bayes.restart()
+                bayes.sense(steps.before[index])
+            bayes.move(action)
+            likelihoods.append(min(max(bayes.sense(steps.after[index]), _LEAST_LIKELIHOOD), 1.0))
+        scored = likelihoods[scored_from:]
+        explained = fmean(likelihood > 10 * _LEAST_LIKELIHOOD for likelihood in scored)
+        return Fidelity(
+            explained, round(fmean(math.log2(1 / likelihood) for likelihood in scored), 6)
+        )
 
 
 def _lay_out(
@@ -97,13 +101,13 @@ def _lay_out(
     start: Cell,
     goals: set[Cell],
     size: tuple[int, int] | None,
-    guess: MazeSettings | None,
+    initial: MazeSettings | None,
 ) -> tuple[Layout, list[str]]:
-    """Complete a survey. Without a `size` from a position sensor, it floats and is framed here."""
+    """Make a layout of the walls seen. With no `size`, its bounds are those of the floor seen."""
     surveyed = _floor(walls)
     unseen = sum(any(edge(cell, side) not in walls for side in _SIDES) for cell in surveyed)
     undetermined = []
-    assumed, assumed_goals = _assumed(guess, start if size is None else None)
+    assumed, assumed_goals = _assumed(initial, start if size is None else None)
     agreement = fmean(assumed.get(way, True) == wall for way, wall in walls.items())
     if agreement >= _AGREEMENT:
         if not goals:
@@ -140,11 +144,13 @@ def _floor(walls: dict[Edge, bool]) -> set[Cell]:
     return {((x + side) // 2, (y + side) // 2) for x, y in openings for side in (0, 1)}
 
 
-def _assumed(guess: MazeSettings | None, start: Cell | None) -> tuple[dict[Edge, bool], set[Cell]]:
+def _assumed(
+    initial: MazeSettings | None, start: Cell | None
+) -> tuple[dict[Edge, bool], set[Cell]]:
     """The task's walls and goals, moved to put its start on `start` if that is given."""
-    if guess is None:
+    if initial is None:
         return {}, set()
-    maze = guess.maze
+    maze = initial.maze
     dx, dy = (start[0] - maze.start[0], start[1] - maze.start[1]) if start else (0, 0)
     walls = {
         edge((x + dx, y + dy), side): bool(maze.walls[maze.index((x, y))] >> side & 1)
@@ -154,8 +160,8 @@ def _assumed(guess: MazeSettings | None, start: Cell | None) -> tuple[dict[Edge,
     return walls, {(x + dx, y + dy) for x, y in maze.goals}
 
 
-class _Tracker:
-    """Follows a robot through a maze by Bayes' rule, over all the cells at once."""
+class _BayesFilter:
+    """A belief over the robot's cell."""
 
     def __init__(self, world: MazeSettings) -> None:
         self.world = world
@@ -175,13 +181,15 @@ class _Tracker:
         self.belief = self.world.slip * self.belief + (1 - self.world.slip) * moved
 
     def sense(self, readings: Floats) -> float:
-        """Take in a reading, and return the chance that it had."""
+        """Update the belief with a reading, and return that reading's likelihood."""
         by_wrong_bits = np.array([1 - self.world.noise, self.world.noise / 4, 0, 0, 0])
         fits = by_wrong_bits[(self.bits != readings[-4:]).sum(axis=1)]
         if len(readings) > 4:
             fits *= self.cells == readings[0] + self.world.maze.width * readings[1]
-        chance = float(self.belief @ fits)
-        # After a step that this maze finds impossible, the robot is looked for afresh.
-        belief = (self.belief + _LEAST_CHANCE**2 * self.anywhere) * (fits + _LEAST_CHANCE**3)
+        likelihood = float(self.belief @ fits)
+        # After a step that this maze finds impossible, the belief spreads over every cell again.
+        belief = (self.belief + _LEAST_LIKELIHOOD**2 * self.anywhere) * (
+            fits + _LEAST_LIKELIHOOD**3
+        )
         self.belief = belief / belief.sum()
-        return chance
+        return likelihood
