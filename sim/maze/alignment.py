@@ -12,9 +12,8 @@ from typing import NamedTuple
 from firmware_protocol.description import Readings
 from firmware_protocol.grid import OFFSETS, Cell, Layout
 
-# A real robot slips and misreads, whatever its task says: so often, or on this share of steps.
-_TOLERATED_SLIPS, _TOLERATED_MISREADINGS = 1, 2
-_TOLERATED_SHARE = 1 / 8
+# A real robot slips and misreads, whatever its task says: once, or on these shares of its steps.
+_TOLERATED_SLIPS, _TOLERATED_MISREADINGS = 1 / 8, 1 / 4
 _TOLERATED_DEVIATIONS = 3
 
 # The search assumes at least this rate of each, and drops paths this far behind its best.
@@ -62,8 +61,8 @@ def could_happen(
                     earlier[origin] = min(path, earlier.get(origin, path))
         paths = earlier
     return any(
-        path.slips <= max(_TOLERATED_SLIPS, _tolerated(slip, path.moves + path.slips))
-        and path.misreadings <= max(_TOLERATED_MISREADINGS, _tolerated(noise, len(steps) + 1))
+        path.slips <= _tolerated(path.moves + path.slips, slip, _TOLERATED_SLIPS)
+        and path.misreadings <= _tolerated(len(steps) + 1, noise, _TOLERATED_MISREADINGS)
         for cell, path in sensing(paths, first_readings).items()
         if cell in starts
     )
@@ -84,6 +83,6 @@ def _wrong_sensors(layout: Layout, cell: Cell, readings: Readings) -> int:
     return sum(expected != read for expected, read in zip(true, readings, strict=True))
 
 
-def _tolerated(rate: float, trials: int) -> float:
+def _tolerated(trials: int, rate: float, share: float) -> float:
     by_chance = trials * rate + _TOLERATED_DEVIATIONS * math.sqrt(trials * rate * (1 - rate))
-    return max(_TOLERATED_SHARE * trials, math.ceil(by_chance))
+    return max(1, share * trials, math.ceil(by_chance))

@@ -18,7 +18,7 @@ from controller.learners.base import Map, Table
 from controller.learners.uniform import Uniform
 from controller.report.page import render_report
 from controller.report.story import MOST_FRAMES, read_story
-from drivers.contract import StepLost
+from drivers.contract import MoveFailed, StepLost
 from drivers.simulator import SimulatorDriver
 
 HOSTILE = '"><script>$\\oops$</script></style>'
@@ -171,6 +171,58 @@ def test_dead_reckoning_is_shown_only_while_the_readings_agree(slip, believed):
     driver = OnAPort(load_config("m-maze", [f"world.slip={slip}"]).world)
     folder = train("m-maze", driver=driver, learner="random", episodes=2).folder
     assert ("dead reckoning" in Page(folder).text) == believed
+
+
+def test_an_episode_that_outlasts_the_finished_ones_is_the_one_shown():
+    class FallsOnce(SimulatorDriver):
+        steps = 0
+
+        def step(self, action):
+            self.steps += 1
+            return super().step(action)._replace(terminated=self.steps == 3)
+
+    driver = FallsOnce(load_config("ball-beam").world)
+    page = Page(train("ball-beam", driver=driver, learner="random", max_steps=400).folder)
+    assert "Step 400: " in page.text
+    assert f"Only its last {MOST_FRAMES} steps" in page.text
+
+
+def test_a_simulated_line_follower_is_shown_where_it_was():
+    places = []
+
+    class Spy(Audience):
+        def begin(self, run, driver):
+            self.robot = driver.world
+
+        def see(self, step):
+            places.append((self.robot.x, self.robot.y))
+
+    folder = train("line", learner="random", episodes=4, audience=Spy()).folder
+    shown = [frame.pose[:2] for frame in frames_of(folder)[1:]]
+    assert shown == places[-len(shown) :]
+    assert len(shown) > 1
+
+
+def test_a_failed_move_is_captioned_as_one():
+    class JamsOnceMoving(SimulatorDriver):
+        def step(self, action):
+            if self.world.travelled:
+                raise MoveFailed("It jammed.")
+            return super().step(action)
+
+    driver = JamsOnceMoving(load_config("crawler").world)
+    page = Page(train("crawler", driver=driver, learner="random", episodes=1).folder)
+    assert "the move failed" in page.text
+
+
+def test_a_goal_set_on_the_host_hides_the_worlds_own():
+    own = Page(train("h-maze", learner="q", episodes=2).folder)
+    settings = {"objective.success": "y == 4"}
+    hosts = Page(train("h-maze", learner="q", episodes=2, settings=settings).folder)
+    for mark in ('class="goal"', "Performing in the simulator"):
+        assert mark in own.source
+        assert mark not in hosts.source
+    assert 'class="robot"' in hosts.source
 
 
 def test_where_the_page_goes_and_what_it_may_replace(capsys):
