@@ -6,7 +6,7 @@ writes down each action that reaches the world, and what the journal held at tha
 
 import argparse
 import json
-import resource
+import math
 import sqlite3
 import sys
 import tempfile
@@ -155,6 +155,8 @@ def audit(folder: Path) -> Iterator[str]:
             yield from (UNJOURNALLED for _, announced, _ in entries if not announced)
             if step.outcome and not entries:
                 yield INVENTED
+            elif step.failed and entries:  # The virtual board's jams never reach the world.
+                yield MISRECORDED
             elif step.outcome:
                 after, reward, ended, _ = step.outcome
                 if entries[-1][2] != [list(step.readings), step.action, reward, list(after), ended]:
@@ -162,6 +164,10 @@ def audit(folder: Path) -> Iterator[str]:
 
 
 def peak_megabytes() -> float:
+    if sys.platform == "win32":
+        return math.nan
+    import resource
+
     units_per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_megabyte
 

@@ -6,6 +6,8 @@ import threading
 from collections import Counter
 from contextlib import closing, contextmanager
 
+import pytest
+
 from drivers.contract import Attendant
 from drivers.link.driver import SerialDriver
 from drivers.link.settings import LinkSettings
@@ -16,6 +18,7 @@ from sim.board.faults import Faults
 from sim.board.serve import open_outlet, serve
 from sim.board.virtual import VirtualBoard
 from sim.gripper import GripperSettings
+from tests.systems import ON_WINDOWS
 from tests.usb_bench import Bench
 
 GRIPPER = GripperSettings()
@@ -95,6 +98,8 @@ class Lab:
     @contextmanager
     def served(self, link):
         """Offer the robot in real time, and give the name of its port."""
+        if ON_WINDOWS and "://" not in str(link):
+            pytest.skip("Windows has no ptys")
         done = threading.Event()
         with closing(open_outlet(str(link))) as outlet:
             server = threading.Thread(target=serve, args=(self.cable, outlet, done.is_set))

@@ -17,6 +17,7 @@ from firmware_protocol.device import Device
 from firmware_protocol.messages import State
 from sim.gripper import GripperSettings
 from tests.benches import Lab, wander
+from tests.systems import needs_linux, needs_ptys
 
 
 @pytest.fixture
@@ -37,6 +38,7 @@ def keys(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+@needs_ptys
 def test_emulate_serves_the_seeded_task_tells_the_truth_and_cleans_up(tmp_path, stop):
     link, truth = tmp_path / "robot", tmp_path / "truth"
     command = [sys.executable, "-m", "controller", "emulate", "gripper", "--link", link]
@@ -150,6 +152,7 @@ def fake_process(root, number, name, holding=None):
         (root / number / "fd/3").symlink_to(holding)
 
 
+@needs_linux
 def test_ports_explains_what_is_in_the_way_and_opens_nothing(tmp_path, mocker, capsys):
     clones = [ListPortInfo(str(tmp_path / f"ttyUSB{n}")) for n in range(2)]
     for port in clones:

@@ -16,6 +16,7 @@ from sim.chip.board import FirmwareBoard
 from sim.chip.uno import FLASH_BYTES
 from tests.benches import Lab
 from tests.chips import Slider, perform
+from tests.systems import needs_linux
 
 OPTIBOOT = toolchain.ARDUINO_HARDWARE / "arduino/avr/bootloaders/optiboot/optiboot_atmega328.hex"
 BOOTLOADER_AT = 0x7E00
@@ -167,6 +168,7 @@ def test_without_a_port_the_sketch_is_only_built(capsys):
     assert re.search("bytes of flash.*\nNothing was uploaded", capsys.readouterr().out)
 
 
+@needs_linux
 def test_a_missing_toolchain_comes_with_its_install_command(capsys, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert run(["flash", "maze", "--port", "uno"]) == 1

@@ -1,5 +1,4 @@
 import os
-import pty
 import random
 import signal
 import subprocess
@@ -16,6 +15,7 @@ from firmware_protocol.messages import State
 from sim.gripper import GripperSettings
 from tests.benches import Lab
 from tests.commands import export, start, tolman, wait_for_steps
+from tests.systems import needs_linux, needs_ptys
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -47,6 +47,7 @@ def assert_agrees(rows, performed):
         ("m-maze", "shortest-path", ("--fault", "flip=0.02", "--fault", "repeat=0.05")),
     ],
 )
+@needs_ptys
 def test_a_run_over_a_port_equals_the_run_in_process(here, task, learner, faults):
     common = ("train", task, "--learner", learner, "--seed", 1, "--max-steps", 700)
     with emulator(task, "--seed", 1, *faults):
@@ -184,8 +185,9 @@ def test_a_flood_of_text_is_cut_short_and_never_synced_in_mid_step():
     assert stored == [0, 21, 42]
 
 
+@needs_linux
 def test_a_link_that_now_leads_to_someones_terminal_is_not_opened(here):
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     (here / "robot").symlink_to(os.ttyname(terminal))
     with subprocess.Popen(["sleep", "60"], preexec_fn=lambda: os.login_tty(terminal)) as shell:
         refused = tolman("train", "--port", "robot", "--yes")

@@ -1,5 +1,4 @@
 import random
-import resource
 import shutil
 import signal
 import sqlite3
@@ -15,6 +14,7 @@ from controller.learners.dsg import Dsg
 from drivers.gym import GymDriver
 from firmware_protocol.errors import RunFailed
 from tests.commands import export, start, tolman, wait_for_steps
+from tests.systems import needs_signals
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -57,14 +57,23 @@ def uninterrupted(tmp_path_factory):
     return export(folder)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize(
+    "stop",
+    [
+        "kill",
+        *(pytest.param(stop, marks=needs_signals) for stop in (signal.SIGTERM, signal.SIGINT)),
+    ],
+)
 def test_a_stopped_run_resumes_exactly(here, uninterrupted, stop):
     with start(*LONG_RUN[:-1], 10**9, "--out", "run") as process:
         wait_for_steps(process, here / "run", 1)
         time.sleep(random.Random(stop).uniform(0, 0.05))
-        process.send_signal(stop)
+        if stop == "kill":
+            process.kill()
+        else:
+            process.send_signal(stop)
         _, complaint = process.communicate()
-    if stop != signal.SIGKILL:
+    if stop != "kill":
         assert process.returncode == 130
         assert complaint == "Interrupted.\nThe run is saved. Go on with: tolman resume run\n"
     assert tolman("resume", "run", "--max-steps", len(uninterrupted)).status == 0
@@ -72,6 +81,8 @@ def test_a_stopped_run_resumes_exactly(here, uninterrupted, stop):
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(uninterrupted):
+    resource = pytest.importorskip("resource")
+
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
 

@@ -1,7 +1,6 @@
 import csv
 import json
 import os
-import pty
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from controller import play, train
 from drivers.simulator import SimulatorDriver
 from sim.chain import ChainSettings
 from tests.commands import export, start, tolman
+from tests.systems import needs_ptys
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -106,8 +106,9 @@ def test_export_into_a_closed_pipe_is_quiet():
 
 
 @pytest.mark.parametrize(("task", "sign"), [("gripper", "[####"), ("m-maze", "##S ##@ ##")])
+@needs_ptys
 def test_a_terminal_gets_a_picture_and_a_bar(task, sign):
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     arguments = ("train", task, "--learner", "random", "--episodes", 2)
     with start(*arguments, stdout=terminal, stderr=subprocess.STDOUT, env=environment):

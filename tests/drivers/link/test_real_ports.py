@@ -2,7 +2,6 @@
 
 import errno
 import os
-import sys
 from contextlib import closing
 
 import pytest
@@ -18,6 +17,7 @@ from sim.board.cable import Moment
 from sim.board.serve import open_outlet
 from sim.gripper import LEFT, OPEN
 from tests.benches import GRIPPER, Lab, wander
+from tests.systems import needs_linux, needs_ptys
 
 SOCKET = "socket://127.0.0.1:0"
 
@@ -61,7 +61,7 @@ def test_hosts_may_come_and_go(link):
     assert lab.performed == ["open"] * 3
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows who holds a port")
+@needs_linux
 def test_a_second_host_is_refused_with_the_holders_name(tmp_path):
     with Lab().served(tmp_path / "robot") as port, SerialDriver(port) as driver:
         driver.reset()
@@ -87,6 +87,7 @@ def test_another_robot_on_the_same_path_is_not_moved(tmp_path):
     assert other.board.device.connections == 0
 
 
+@needs_ptys
 def test_a_write_that_nobody_takes_has_a_deadline(tmp_path, monkeypatch):
     monkeypatch.setattr(port_module, "WRITE_SECONDS", 0.05)
     with (
@@ -97,6 +98,7 @@ def test_a_write_that_nobody_takes_has_a_deadline(tmp_path, monkeypatch):
         port.write(bytes(1_000_000))
 
 
+@needs_linux
 def test_low_latency_mode_is_tried(tmp_path, mocker):
     low_latency = mocker.patch("serial.Serial.set_low_latency_mode")
     with closing(open_outlet(str(tmp_path / "robot"))) as outlet:
@@ -122,6 +124,7 @@ def test_a_file_is_no_port_and_is_left_alone(tmp_path):
     assert notes.read_text() == "mine"
 
 
+@needs_linux
 def test_a_forbidden_port_names_the_group_to_join(tmp_path, mocker):
     (device := tmp_path / "ttyUSB0").touch()
     mocker.patch("serial.serial_for_url", side_effect=OSError(errno.EACCES, "denied"))
@@ -129,7 +132,7 @@ def test_a_forbidden_port_names_the_group_to_join(tmp_path, mocker):
         SerialDriver(device)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows who holds a port")
+@needs_linux
 def test_a_program_that_ignores_the_lock_is_named_when_nothing_answers(tmp_path):
     with closing(open_outlet(str(tmp_path / "mute"))) as outlet:
         monitor = os.open(outlet.name, os.O_RDONLY | os.O_NOCTTY)

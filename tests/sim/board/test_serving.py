@@ -8,6 +8,7 @@ from firmware_protocol.messages import Request, RequestKind
 from sim.board.cable import Cable
 from sim.board.faults import BYTE_FAULTS, Faults, parse_rates
 from sim.board.serve import open_outlet
+from tests.systems import needs_ptys
 
 
 class Echo:
@@ -58,6 +59,7 @@ def test_a_bad_fault_is_refused(options, complaint):
         Faults(parse_rates(options))
 
 
+@needs_ptys
 def test_the_link_lasts_as_long_as_the_outlet_and_is_not_shared(tmp_path):
     link = tmp_path / "robot"
     with closing(open_outlet(str(link))):
@@ -67,12 +69,14 @@ def test_the_link_lasts_as_long_as_the_outlet_and_is_not_shared(tmp_path):
     assert not link.is_symlink()
 
 
+@needs_ptys
 def test_a_stale_link_is_replaced(tmp_path):
     (link := tmp_path / "robot").symlink_to("/dev/pts/999999")
     with closing(open_outlet(str(link))):
         assert link.is_char_device()
 
 
+@needs_ptys
 def test_so_is_one_whose_pty_number_has_been_reused(tmp_path):
     with closing(open_outlet(str(tmp_path / "newer"))):
         (link := tmp_path / "robot").symlink_to(reused := (tmp_path / "newer").readlink())
@@ -81,6 +85,7 @@ def test_so_is_one_whose_pty_number_has_been_reused(tmp_path):
             assert link.readlink() != reused
 
 
+@needs_ptys
 def test_nothing_else_is_replaced(tmp_path):
     (tmp_path / "file").write_text("mine")
     (tmp_path / "dangling").symlink_to("elsewhere")

@@ -21,6 +21,7 @@ from drivers.link.settings import LinkSettings
 from firmware_protocol.building import toolchain
 from firmware_protocol.messages import RequestKind, Result, Verdict
 from tests.chips import ChipLab, perform
+from tests.systems import needs_linux
 
 
 @contextmanager
@@ -116,6 +117,7 @@ def test_what_no_sketch_can_be_is_refused(arguments, reason, tmp_path, capsys, m
     assert reason in capsys.readouterr().err
 
 
+@needs_linux
 def test_a_missing_toolchain_comes_with_its_install_command(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert run(["emulate", "gripper", "--firmware", "--link", str(tmp_path / "robot")]) == 1
