@@ -88,7 +88,7 @@ class Witness:
 
 
 class CheckingLearner(Learner):
-    """Acts at random, and compares each lesson with what really happened."""
+    """Acts at random, and compares each transition with what really happened."""
 
     def __init__(self, robot: Description, seed: int, witness: Witness) -> None:
         super().__init__(robot, None, seed)
@@ -180,7 +180,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         report = soak(Path(folder), options.steps, options.seed)
     print(
-        f"{report.stats.steps:,} steps, {report.stats.unknown_steps:,} of them unknown, in "
+        f"{report.stats.steps:,} steps, {report.stats.unknown_steps:,} of them unknown and "
+        f"{report.stats.failed_moves:,} failed, in "
         f"{report.simulated_seconds / 3600:.1f} simulated hours and {time.process_time():.0f} CPU s"
     )
     for title, counts in (("Injected", report.injected), ("Noticed", report.noticed)):

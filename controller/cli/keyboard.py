@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _ESCAPE_SECONDS = 0.05
-_END_OF_INPUT = ("", "\x04")
+_END_OF_INPUT = ("", "\x04", "\uffff")  # The last is what Windows reads with no console.
 
 if sys.platform == "win32":
     import msvcrt
@@ -19,7 +19,7 @@ if sys.platform == "win32":
         yield
 
     def read_key() -> str | None:
-        key = msvcrt.getwch()
+        key = msvcrt.getwch() if sys.stdin.isatty() else sys.stdin.read(1)
         if key == "\x03":
             raise KeyboardInterrupt
         if key in ("\0", "\xe0"):

@@ -26,7 +26,7 @@ class HoldStore:
     """One robot's holds. If the disk fails, they last as long as this object, and `error` is set.
 
     A robot is known by its name and id, on any port. With no id, a board that stores its own latch
-    is known by its port too. One that does not answers for every robot of its name, since ports
+    is known by its port too. Any other obeys the holds of every robot of its name, since ports
     change their names and it cannot be told from its twin.
     """
 

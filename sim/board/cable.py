@@ -20,7 +20,7 @@ MODEM_PROBE = b"AT+GCAP\r"
 
 
 class Moment(Enum):
-    """When a mishap strikes an action."""
+    """When a board fault strikes an action."""
 
     BEFORE = auto()
     DURING = auto()
@@ -46,7 +46,7 @@ class Cable:
         self._to_board, self._to_host = Line(self.faults), Line(self.faults)
         self._awake_at = self._plugged_in_at = 0.0
         self._last_action: Request | None = None
-        self._mishap: tuple[str, Moment] | None = None
+        self._planned: tuple[str, Moment] | None = None
 
     @property
     def plugged_in(self) -> bool:
@@ -58,7 +58,7 @@ class Cable:
 
     def write(self, data: bytes) -> None:
         for frame in self._to_board.cut_into_frames(data):
-            self._plan_mishap(frame)
+            self._plan_board_fault(frame)
             if self.faults.strikes("modem"):
                 self._to_board.put(MODEM_PROBE, self.now)
             self._to_board.carry(frame, self.now)
@@ -66,11 +66,11 @@ class Cable:
     def advance(self, seconds: float) -> bytes:
         """Let time pass, and give the bytes that reach the host."""
         self.now += seconds
-        self._hear(self.board.advance(seconds))
+        self._relay(self.board.advance(seconds))
         data = self._to_board.arrived(self.now)
         if data and self.plugged_in and self.now >= self._awake_at:
             self.board.write(data)
-            self._hear(self.board.advance(0.0))
+            self._relay(self.board.advance(0.0))
         return self._to_host.arrived(self.now)
 
     def idle_seconds(self) -> float:
@@ -91,28 +91,28 @@ class Cable:
         self._plugged_in_at = self.now + seconds
         self._to_board, self._to_host = Line(self.faults), Line(self.faults)
 
-    def _plan_mishap(self, frame: bytes) -> None:
-        """Each action has one chance of a mishap, however often it is sent."""
+    def _plan_board_fault(self, frame: bytes) -> None:
+        """Each action has one chance of a board fault, however often it is sent."""
         request = Request.parse(_payload(frame))
         if not request or request.kind != RequestKind.ACT or request == self._last_action:
             return
         self._last_action = request
         for kind in ("reboot", "unplug", "hang"):
             if self.faults.strikes(kind):
-                self._mishap = kind, self.faults.random.choice(self.moments)
+                self._planned = kind, self.faults.random.choice(self.moments)
                 break
-        if self._mishap and self._mishap[1] == Moment.BEFORE:
-            self._strike(self._mishap[0])
+        if self._planned and self._planned[1] == Moment.BEFORE:
+            self._inject(self._planned[0])
 
-    def _hear(self, data: bytes) -> None:
+    def _relay(self, data: bytes) -> None:
         if not data or not self.plugged_in:
             return
         for frame in self._to_host.cut_into_frames(data):
-            if self._mishap and _payload(frame)[:1] == bytes([_CUES[self._mishap[1]]]):
-                kind, moment = self._mishap
+            if self._planned and _payload(frame)[:1] == bytes([_CUES[self._planned[1]]]):
+                kind, moment = self._planned
                 if moment != Moment.UNREPORTED:
                     self._send(frame)
-                self._strike(kind)
+                self._inject(kind)
                 return
             self._send(frame)
 
@@ -126,8 +126,8 @@ class Cable:
         else:
             self._to_host.carry(frame, self.now)
 
-    def _strike(self, kind: str) -> None:
-        self._mishap = None
+    def _inject(self, kind: str) -> None:
+        self._planned = None
         if kind == "hang":
             self._awake_at = self.now + HANG_SECONDS
             return

@@ -1,4 +1,4 @@
-"""The faults that can be injected, and the seeded luck that decides when."""
+"""The faults that can be injected, and the seeded random numbers that decide when."""
 
 import random
 from collections import Counter

@@ -134,11 +134,11 @@ class Conversation:
         return Request(kind, *fields)
 
     def mangle(self, data):
-        luck = self.random
-        at, junk = luck.randrange(len(data)), luck.randbytes(luck.randrange(1, 30))
-        return luck.choice(
+        rng = self.random
+        at, junk = rng.randrange(len(data)), rng.randbytes(rng.randrange(1, 30))
+        return rng.choice(
             [
-                lambda: data[:at] + bytes([data[at] ^ 1 << luck.randrange(8)]) + data[at + 1 :],
+                lambda: data[:at] + bytes([data[at] ^ 1 << rng.randrange(8)]) + data[at + 1 :],
                 lambda: data[:at] + data[at + 1 :],
                 lambda: data[:at] + junk[:1] + data[at:],
                 lambda: data[:at],
@@ -147,9 +147,9 @@ class Conversation:
                 lambda: data[:-1] + junk,
                 lambda: data + data,
                 lambda: frame(junk),
-                lambda: luck.choice(self.earlier[-50:]),
+                lambda: rng.choice(self.earlier[-50:]),
                 # A length that wraps round would take the tail of this for a frame.
-                lambda: b"\0" + b"x" * luck.choice([238, 256, 512, 600]) + data[1:],
+                lambda: b"\0" + b"x" * rng.choice([238, 256, 512, 600]) + data[1:],
             ]
         )()
 

@@ -46,12 +46,12 @@ def test_a_robot_past_the_limits_is_refused(change, complaint):
 
 
 def test_mangled_pages_are_refused_or_make_a_valid_robot():
-    luck, refused = random.Random(2), 0
+    rng, refused = random.Random(2), 0
     for _ in range(3000):
         pages = [bytearray(page) for page in write_pages(Nameplate(ARM, 1000))]
-        page = luck.choice(pages)
-        at = luck.randrange(len(page))
-        page[at : at + luck.randrange(3)] = luck.randbytes(luck.randrange(3))
+        page = rng.choice(pages)
+        at = rng.randrange(len(page))
+        page[at : at + rng.randrange(3)] = rng.randbytes(rng.randrange(3))
         try:
             nameplate = read_pages([*map(bytes, pages), *[b""] * 512].__getitem__)
         except Malformed:
@@ -63,9 +63,9 @@ def test_mangled_pages_are_refused_or_make_a_valid_robot():
 
 @pytest.mark.parametrize("message", [Status, Result])
 def test_random_bodies_are_understood_or_malformed(message):
-    luck, understood = random.Random(3), 0
+    rng, understood = random.Random(3), 0
     for _ in range(5000):
         with suppress(Malformed):
-            message.unpack(bytes(luck.choices([0, 1, 1, 2, 255], k=luck.randrange(19))))
+            message.unpack(bytes(rng.choices([0, 1, 1, 2, 255], k=rng.randrange(19))))
             understood += 1
     assert 0 < understood < 5000

@@ -101,7 +101,7 @@ def test_opening_waits_only_as_long_as_the_board_needs_and_moves_nothing(chance,
 
 @pytest.mark.parametrize("fault", ["reboot", "unplug", "hang"])
 @pytest.mark.parametrize("moment", [Moment.BEFORE, Moment.DURING, Moment.UNREPORTED])
-def test_a_mishap_in_a_step_leaves_it_unknown_and_the_robot_homes(fault, moment):
+def test_a_board_fault_in_a_step_leaves_it_unknown_and_the_robot_homes(fault, moment):
     lab = Lab(bootloader=1)
     driver = lab.driver()
     home = driver.reset()

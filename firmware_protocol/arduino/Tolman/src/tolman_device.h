@@ -1,5 +1,5 @@
 /* The board's end of the link, in C99 with no heap, no clock and no I/O of its own.
- * It keeps the rules of docs/protocol.md, and answers byte for byte as device.py does. */
+ * It keeps the rules of docs/protocol.md, and replies byte for byte as device.py does. */
 
 #ifndef TOLMAN_DEVICE_H
 #define TOLMAN_DEVICE_H
