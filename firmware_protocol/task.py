@@ -10,6 +10,9 @@ from enum import StrEnum
 # A final reward stands out once it is beyond the running rewards by this share of their spread.
 _MARGIN = 0.05
 
+# The same, for a penalty. Where costs grow on the way, the last step is the dearest by a stride.
+_PENALTY_MARGIN = 0.25
+
 
 class TaskKind(StrEnum):
     GOAL = "goal"
@@ -45,10 +48,10 @@ class RunningRewards:
 
     def is_success(self, final_reward: float) -> bool:
         """Whether an ending beats carrying on: it is a prize, or it stops a cost for each step."""
-        margin = _MARGIN * (self.high - self.low)
+        spread = self.high - self.low
         if self.steps_cost:
-            return final_reward >= self.low - margin
-        return final_reward > (self.high + margin if self.steps_pay else 0)
+            return final_reward >= self.low - _PENALTY_MARGIN * spread
+        return final_reward > (self.high + _MARGIN * spread if self.steps_pay else 0)
 
     def task_kind(self, worst_ending: float, best_ending: float) -> TaskKind:
         """The kind that a run has shown. With no ending yet, the worst final reward is inf."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from controller.config.document import keys_of, suggest
 from controller.config.schema import Config, LearnerChoice
-from controller.importing import search_working_folder
+from controller.importing import import_users_module
 from controller.learners.base import Learner
 from firmware_protocol.description import Description
 from firmware_protocol.errors import BadInput
@@ -108,7 +108,7 @@ def learner_class(name: str, config: Config) -> type[Learner]:
         raise config.document.error(("learner", "name"), problem)
     found = _local_class(name) if _LOCAL_MARK in name else _imported(name)
     if not (isinstance(found, type) and issubclass(found, Learner)):
-        raise BadInput(f"{name} must be a subclass of controller.Learner.")
+        raise BadInput(f"{name} must be a subclass of tolman.Learner.")
     if missing := sorted(found.__abstractmethods__):
         raise BadInput(f"{name} must define {' and '.join(missing)}.")
     if not isinstance(found.version, int):
@@ -127,9 +127,11 @@ def _local_class(name: str) -> object:
 
 
 def _imported(name: str) -> object:
-    search_working_folder()
     try:
+        import_users_module(name.partition(":")[0])
         return pkgutil.resolve_name(name)
+    except BadInput:
+        raise
     except Exception as error:
         raise BadInput(
             f"Cannot load the learner {name}: {type(error).__name__}: {error}. "

@@ -7,6 +7,7 @@ import numpy as np
 
 from controller.learners.forest.memory import Memory
 from controller.learners.forest.planner import Mood
+from firmware_protocol.task import RunningRewards
 
 # A success is overdue after this many times the usual wait, and some steps more.
 OVERDUE, GRACE = 3, 20
@@ -17,11 +18,10 @@ SPELL = 100
 
 
 class Appetite:
-    """A success is an ending that beats carrying on: a prize, or the end of a cost each step."""
-
     def __init__(self, memory: Memory, optimism: float) -> None:
         self.memory = memory
         self.optimism = optimism
+        self._running = RunningRewards()
         self._successes = 0
         self._waited = 0
         self._waits: deque[int] = deque(maxlen=WAITS_KEPT)
@@ -29,7 +29,10 @@ class Appetite:
     def note_step(self) -> None:
         """Take in the memory's newest step."""
         self._waited += 1
-        if self.memory.ended[-1] and self._is_success(self.memory.rewards[-1]):
+        reward = float(self.memory.rewards[-1])
+        if not self.memory.ended[-1]:
+            self._running.add(reward)
+        elif self._running.is_success(reward):
             self._successes += 1
             self._waits.append(self._waited)
             self._waited = 0
@@ -55,14 +58,6 @@ class Appetite:
         nothing_to_follow = bool(rewards.max() <= usual)
         searching = usual <= 0 and (nothing_to_follow or spell.bit_count() == 1)
         return Mood(searching, self.optimism / (1 + spell), daring)
-
-    def _is_success(self, reward: float) -> bool:
-        running = self.memory.running_rewards
-        if not len(running):
-            return reward > 0
-        usual = float(np.median(running))
-        no_penalty = reward >= running.min() - np.ptp(running)
-        return bool(no_penalty if usual < 0 else reward > usual)
 
     def _patience(self) -> int:
         return OVERDUE * statistics.median_high(self._waits) + GRACE

@@ -17,6 +17,7 @@ from controller.learners.forest.trees import Tree
 from controller.learners.forest.values import Links, Values
 from firmware_protocol.description import Description, Readings, Sensor
 from firmware_protocol.settings import Settings
+from firmware_protocol.task import RunningRewards
 
 MOST_SENSORS = 16
 MOST_ACTIONS = 32
@@ -106,7 +107,7 @@ class Forest(Learner):
         return [tables.effects(self.model), tables.plan(self._plan_without_bonus(), start, rng)]
 
     def state_classes(self) -> Sequence[type]:
-        return Appetite, Links, Memory, Model, Mood, Planner, Ruler, Tree, Values
+        return Appetite, Links, Memory, Model, Mood, Planner, Ruler, RunningRewards, Tree, Values
 
     def _remember(self, transition: Transition) -> bool:
         """Teach the model a step, and say whether that was a surprise."""

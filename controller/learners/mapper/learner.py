@@ -19,6 +19,7 @@ from controller.learners.mapper.wiring import WiringGuess
 from firmware_protocol.description import Description, Readings, Sensor
 from firmware_protocol.rng import CounterRng
 from firmware_protocol.settings import Settings
+from firmware_protocol.task import RunningRewards
 
 _REPLAYED_STEPS = 80  # All that survives when the chart is thrown away.
 
@@ -47,7 +48,7 @@ class Mapper(Learner):
         self.journey: Journey | None = None
         self.performance: Journey | None = None
         self.recent: deque[Transition | None] = deque(maxlen=_REPLAYED_STEPS)  # None ends episodes.
-        self.step_cost = 0.0
+        self.running = RunningRewards()
 
     @classmethod
     def objection(cls, robot: Description, settings: MapperSettings) -> str | None:
@@ -61,7 +62,7 @@ class Mapper(Learner):
 
     def observe(self, transition: Transition) -> None:
         if not transition.terminated:
-            self.step_cost = max(self.step_cost, -transition.reward)
+            self.running.add(transition.reward)
         self.recent.append(transition)
         wiring = self.wiring.best
         self.wiring.learn(transition, routine=bool(self.journey and self.journey.routine()))
@@ -100,7 +101,7 @@ class Mapper(Learner):
         return (
             *(Atlas, Belief, Box, Chart, CounterRng, Faults, Flood, Ground, Guess, Journey, Odds),
             *(Pilot, Redrawing, Retracing, Senses, Sensor, Sight, Tracker, Trail, Transition),
-            WiringGuess,
+            *(RunningRewards, WiringGuess),
         )
 
     def _act(self, journey: Journey, step: int, curious: bool) -> int:
@@ -118,11 +119,9 @@ class Mapper(Learner):
         return Sight(walls, ground, self.senses.position(readings))
 
     def _ground(self, transition: Transition) -> Ground:
-        """An ending is the goal if it pays, or if steps cost and it costs no more than one."""
         if not transition.terminated:
             return Ground.PLAIN
-        spares_costs = self.step_cost > 0 and -transition.reward <= self.step_cost
-        return Ground.GOAL if transition.reward > 0 or spares_costs else Ground.TRAP
+        return Ground.GOAL if self.running.is_success(transition.reward) else Ground.TRAP
 
     def _set_out(self, readings: Readings) -> Journey:
         return Journey(self.atlas.chart, self.atlas.faults, self._sight(readings, Ground.PLAIN))

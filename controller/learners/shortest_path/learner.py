@@ -12,6 +12,7 @@ from controller.learners.shortest_path.percepts import Percept, Perception
 from firmware_protocol.description import Description, Readings
 from firmware_protocol.rng import CounterRng
 from firmware_protocol.settings import Settings
+from firmware_protocol.task import RunningRewards
 
 
 class ShortestPathSettings(Settings):
@@ -36,7 +37,7 @@ class ShortestPath(Learner):
         self.stm: list[Edge] = []
         self.ltm = LongTermMemory(settings.gamma)
         self.route: list[Edge] = []
-        self.last_reward = 0.0
+        self.running = RunningRewards()
         self.unproven = False
 
     @classmethod
@@ -55,10 +56,10 @@ class ShortestPath(Learner):
         readings, action, reward, next_readings, terminated = transition
         percept = self.perception.current(readings)
         after = self.perception.advance(readings, action, next_readings, learning=True)
-        # Where every step costs, the goal is an ending that costs no more than a step.
-        if terminated and (reward > 0 or reward >= self.last_reward < 0):
+        if not terminated:
+            self.running.add(reward)
+        elif self.running.is_success(reward):
             after = GOAL
-        self.last_reward = reward
         if self.unproven and self.contradicts((percept, action, after)):
             self.ltm, self.unproven = LongTermMemory(self.settings.gamma), False
         self.stm.append((percept, action, after))
