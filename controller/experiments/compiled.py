@@ -20,8 +20,10 @@ from numba.extending import overload_method, register_jitable, register_model
 
 from controller.budget import Budget
 from controller.learners.base import Learner, Transition
+from controller.learners.failures import Failures
 from controller.run_statistics import RunStatistics
-from firmware_protocol.description import Readings
+from firmware_protocol.description import Description, Readings
+from firmware_protocol.settings import Settings
 from sim.world import World
 
 # NumPy's error model drops the check for zero from each division.
@@ -34,6 +36,19 @@ _EPISODES_A_CALL = 1024
 
 # Dask runs trials in threads, which must not teach Numba the same class twice.
 _TEACHING = threading.Lock()
+
+
+class NoFailures:
+    """Stands in for a learner's `Failures`, since no move fails in these worlds."""
+
+    def __init__(self) -> None:
+        self.unused = 0  # A record needs a field.
+
+    def add_success(self, state: Readings, action: int) -> None:
+        return
+
+    def mask(self, scores: list[float], state: Readings, fill: float, performing: bool) -> bool:
+        return False
 
 
 class Trial:
@@ -107,6 +122,10 @@ def _freeze(thing: Any) -> tuple[Any, Any]:
     """A copy of an object as a NumPy record, and that record's Numba type."""
     values, fields, parts = [], [], []
     for name, attribute in vars(thing).items():
+        if isinstance(attribute, Description | Settings):
+            continue  # Only `__init__` reads these.
+        if isinstance(attribute, Failures):
+            attribute = NoFailures()
         if hasattr(attribute, "__dict__"):
             value, part_type = _freeze(attribute)
             parts.append((name, part_type))

@@ -85,6 +85,10 @@ class Learner(ABC):
         """While performing, keep track of the episode's context without learning."""
         return
 
+    def safe_actions(self, readings: Readings) -> Sequence[int]:
+        """Those not known to fail here. A performance that is stuck tries one at random."""
+        return range(len(self.robot.actions))
+
     def explain(self) -> list[Table | Map]:
         """What was learned, for the report."""
         return []

@@ -1,7 +1,22 @@
-"""The discounted sum of gradients: Kimura, Yamamura and Kobayashi, section 3.
+"""The discounted sum of gradients (DSG): a policy gradient with an eligibility trace.
 
-Each action k has a unit p_k = sigmoid(W_k . x). Actions are drawn in proportion to p, the trace D
-sums the discounted gradients of |A - P|^2, and a reward r adds r D to W.
+    for each step, with features x:
+        p_k = sigmoid(W_k . x) for each action k, and an action is drawn in proportion to p
+        D_k <- beta D_k + 2 (A_k - p_k) p_k (1 - p_k) x     A_k is 1 for the action taken, else 0
+        W   <- W + r D                                      r is the reward
+
+That rule is for rare prizes. Its gradient does not average zero, so a reward at every step locks in
+whatever the policy happens to do, and a penalty saturates the units. Such rewards get the authors'
+later rule instead, with the mean reward b as a baseline:
+
+        D   <- beta D + the gradient of log(the chance of the action taken)
+        W   <- W + (r - b) D                                an ending forfeits b / (1 - beta)
+
+Kimura, Yamamura and Kobayashi, "Reinforcement learning with delayed rewards on continuous state
+space", section 3; and "Reinforcement learning by stochastic hill climbing on discounted reward",
+ICML 1995.
+
+The methods that train keep to the subset of Python described in `sim.world`.
 """
 
 import math
@@ -9,6 +24,7 @@ import math
 from pydantic import Field
 
 from controller.learners.base import Learner, Transition
+from controller.learners.failures import Failures
 from controller.learners.features import FeatureSettings
 from firmware_protocol.description import Description, Readings
 from firmware_protocol.rng import CounterRng
@@ -16,9 +32,12 @@ from firmware_protocol.rng import CounterRng
 # Keeps exp() finite and every p above zero.
 _LEAST_ACTIVATION = -500.0
 
-# After a rehearsal, W fades at every step once a reward is this many times later than usual.
-_PATIENCE = 5.0
-_FADE = 0.995
+_BASELINE_RATE = 0.01
+_LONGEST_HORIZON = 100.0  # Stands in for 1 / (1 - beta) as beta nears 1.
+
+# After a rehearsal or a jam, W decays at every step once a reward is this many times overdue.
+_OVERDUE = 5.0
+_DECAY = 0.995
 _WAIT_SMOOTHING = 0.1
 
 
@@ -28,84 +47,143 @@ class DsgSettings(FeatureSettings):
 
 
 class Dsg(Learner):
+    version = 2
     Settings = DsgSettings
 
     def __init__(self, robot: Description, settings: DsgSettings, seed: int) -> None:
+        super().__init__(robot, settings, seed)
         self.beta = settings.beta
+        self.horizon = 1 / max(1 - settings.beta, 1 / _LONGEST_HORIZON)
         self.step_size = settings.step_size
         self.rng = CounterRng(seed, "dsg")
         self.features = settings.build_features(robot)
         self.weights = [0.0] * (len(robot.actions) * self.features.size)  # W
         self.trace = [0.0] * len(self.weights)  # D
+        self.p = [0.0] * len(robot.actions)
+        self.evaluated = [math.nan] * len(robot.sensors)  # The readings that p belongs to.
+        self.failures = Failures(robot)
+
+        self.steps = 0
+        self.prizes = 0  # Rewards of steps that did not end the task.
+        self.uses_baseline = False
+        self.baseline = 0.0
         self.largest_reward = 0.0
+
         self.waited = 0  # Steps since the last reward.
         self.usual_wait = 0.0
-        self.rehearsed = False
-        self.p = [0.0] * len(robot.actions)
-        self.analysed = [math.nan] * len(robot.sensors)  # The readings that p belongs to.
+        self.policy_in_doubt = False
 
     @classmethod
     def objection(cls, robot: Description, settings: DsgSettings) -> str | None:
         return settings.objection(robot)
 
     def choose(self, readings: Readings, step: int) -> int:
-        self.analyse(readings)
-        total = 0.0
-        for p in self.p:
-            total += p
-        spin = self.rng.at(step) * total
-        for action in range(len(self.p) - 1):
-            spin -= self.p[action]
-            if spin < 0.0:
-                return action
-        return len(self.p) - 1
+        return self.sample(readings, step, False)
+
+    def perform(self, readings: Readings, step: int) -> int:
+        return self.sample(readings, step, True)
+
+    def safe_actions(self, readings: Readings) -> list[int]:
+        return self.failures.allowed(readings, performing=True)
 
     def observe(self, transition: Transition) -> None:
-        self.analyse(transition.readings)
-        trace, beta, features = self.trace, self.beta, self.features
-        for i in range(len(trace)):
-            trace[i] *= beta
-        for k in range(len(self.p)):
-            p = self.p[k]
-            slope = 2.0 * ((1.0 if k == transition.action else 0.0) - p) * p * (1.0 - p)
-            features.add(trace, k, slope)
+        readings, action, reward, _, terminated = transition
+        self.failures.add_success(readings, action)
+        self.steps += 1
+        if reward != 0.0:
+            self.choose_rule(reward, terminated)
+        self.update_trace(readings, action)
         self.waited += 1
-        if transition.reward != 0.0:
-            self.reinforce(transition.reward)
-        elif self.rehearsed and self.waited > _PATIENCE * self.usual_wait:
-            self.unlearn()
+        if self.uses_baseline:
+            self.reinforce_advantage(reward, terminated)
+        elif reward != 0.0:
+            self.reinforce(reward, self.step_size)
+        elif self.policy_in_doubt and self.waited > _OVERDUE * self.usual_wait:
+            self.decay_weights()
 
-    def reinforce(self, reward: float) -> None:
-        # The reward is the step size, and steps much over 1 saturate the units for good.
-        self.largest_reward = max(self.largest_reward, abs(reward))
-        r = self.step_size * reward / self.largest_reward
-        for i in range(len(self.weights)):
-            self.weights[i] += r * self.trace[i]
-        self.analysed[0] = math.nan
-        self.usual_wait += _WAIT_SMOOTHING * (self.waited - self.usual_wait)
-        self.waited = 0
-
-    def end_rehearsal(self) -> None:
-        self.rehearsed = self.usual_wait > 0.0
-
-    def unlearn(self) -> None:
-        """Not in the paper. Habits that this robot never rewards would otherwise stay for ever."""
-        for i in range(len(self.weights)):
-            self.weights[i] *= _FADE
-        self.analysed[0] = math.nan
+    def observe_failure(self, readings: Readings, action: int) -> None:
+        if self.failures.add_failure(readings, action):
+            self.policy_in_doubt = self.usual_wait > 0.0
 
     def end_episode(self) -> None:
         for i in range(len(self.trace)):
             self.trace[i] = 0.0
 
-    def analyse(self, readings: Readings) -> None:
+    def end_rehearsal(self) -> None:
+        self.policy_in_doubt = self.usual_wait > 0.0
+
+    def sample(self, readings: Readings, step: int, performing: bool) -> int:
+        self.evaluate(readings)
+        if self.failures.mask(self.p, readings, 0.0, performing):
+            self.evaluated[0] = math.nan
+        remainder = self.rng.at(step) * self.total_p()
+        for action in range(len(self.p) - 1):
+            remainder -= self.p[action]
+            if remainder < 0.0:
+                return action
+        return len(self.p) - 1
+
+    def choose_rule(self, reward: float, terminated: bool) -> None:
+        """Leave the paper's rule for good at the first penalty, or once most steps pay."""
+        self.prizes += not terminated
+        if reward < 0.0 or 2 * self.prizes > self.steps:
+            self.uses_baseline = True
+
+    def update_trace(self, readings: Readings, action: int) -> None:
+        self.evaluate(readings)
+        trace, beta, features = self.trace, self.beta, self.features
+        for i in range(len(trace)):
+            trace[i] *= beta
+        if self.uses_baseline:
+            total = self.total_p()
+            for k in range(len(self.p)):
+                p = self.p[k]
+                features.add(trace, k, ((1.0 if k == action else 0.0) - p / total) * (1.0 - p))
+        else:
+            for k in range(len(self.p)):
+                p = self.p[k]
+                features.add(trace, k, 2.0 * ((1.0 if k == action else 0.0) - p) * p * (1.0 - p))
+
+    def reinforce_advantage(self, reward: float, terminated: bool) -> None:
+        if not terminated:
+            self.baseline += max(1 / self.steps, _BASELINE_RATE) * (reward - self.baseline)
+        forfeit = self.baseline * self.horizon
+        self.largest_reward = max(self.largest_reward, abs(forfeit))
+        advantage = reward - (forfeit if terminated else self.baseline)
+        if advantage != 0.0:
+            # Dividing by |x|^2 moves an activation as far with many features as with one.
+            self.reinforce(advantage, self.step_size / self.features.squared_norm())
+
+    def reinforce(self, reward: float, step_size: float) -> None:
+        # The reward scales the step, and steps much over 1 saturate the units for good.
+        self.largest_reward = max(self.largest_reward, abs(reward))
+        r = step_size * reward / self.largest_reward
+        for i in range(len(self.weights)):
+            self.weights[i] += r * self.trace[i]
+        self.evaluated[0] = math.nan
+        self.usual_wait += _WAIT_SMOOTHING * (self.waited - self.usual_wait)
+        self.waited = 0
+
+    def decay_weights(self) -> None:
+        """Not in the paper, whose rule cannot unlearn a policy that no longer earns anything."""
+        for i in range(len(self.weights)):
+            self.weights[i] *= _DECAY
+        self.evaluated[0] = math.nan
+
+    def total_p(self) -> float:
+        total = 0.0
+        for p in self.p:
+            total += p
+        return total
+
+    def evaluate(self, readings: Readings) -> None:
         """Set the features and p for these readings, unless choosing has just done so."""
-        fresh = False
+        changed = False
         for axis in range(len(readings)):
-            if self.analysed[axis] != readings[axis]:
-                self.analysed[axis] = readings[axis]
-                fresh = True
-        if fresh:
+            if self.evaluated[axis] != readings[axis]:
+                self.evaluated[axis] = readings[axis]
+                changed = True
+        if changed:
             features, p = self.features, self.p
             features.encode(readings)
             for k in range(len(p)):

@@ -46,7 +46,9 @@ class FeatureSettings(Settings):
             return self.features
         if robot.discrete:
             return "table"
-        return "lattice" if len(robot.sensors) <= _MOST_LATTICE_SENSORS else "raw"
+        # With one sensor, every unit of the default lattice is active whatever it reads.
+        informative = self.lattice_size ** len(robot.sensors) > self.active_units
+        return "lattice" if informative and len(robot.sensors) <= _MOST_LATTICE_SENSORS else "raw"
 
     def objection(self, robot: Description) -> str | None:
         kind = self.features_for(robot)

@@ -5,6 +5,7 @@ import math
 from pydantic import Field
 
 from controller.learners.base import Learner, Transition
+from controller.learners.failures import Failures
 from controller.learners.features import FeatureSettings
 from firmware_protocol.description import Description, Readings
 from firmware_protocol.rng import CounterRng
@@ -21,9 +22,11 @@ class QSettings(FeatureSettings):
 
 
 class Q(Learner):
+    version = 2
     Settings = QSettings
 
     def __init__(self, robot: Description, settings: QSettings, seed: int) -> None:
+        super().__init__(robot, settings, seed)
         tabular = settings.features_for(robot) == "table"
         rate, discount = _TABULAR_DEFAULTS if tabular else _LINEAR_DEFAULTS
         self.rate = rate if settings.rate is None else settings.rate
@@ -34,27 +37,28 @@ class Q(Learner):
         self.weights = [0.0] * (len(robot.actions) * self.features.size)
         self.q = [0.0] * len(robot.actions)
         self.tabular = tabular
+        self.failures = Failures(robot)
 
     @classmethod
     def objection(cls, robot: Description, settings: QSettings) -> str | None:
         return settings.objection(robot)
 
     def choose(self, readings: Readings, step: int) -> int:
-        draw = self.rng.at(step)
-        if draw < self.epsilon:
-            return int(draw / self.epsilon * len(self.q))
-        return self.best_action(readings, (draw - self.epsilon) / (1.0 - self.epsilon))
+        return self.epsilon_greedy(readings, self.rng.at(step), self.epsilon, False)
 
     def perform(self, readings: Readings, step: int) -> int:
         # Greedy linear Q often repeats a move that does nothing; exploring is its only way out.
-        if self.tabular:
-            return self.best_action(readings, self.rng.at(step))
-        return self.choose(readings, step)
+        epsilon = 0.0 if self.tabular else self.epsilon
+        return self.epsilon_greedy(readings, self.rng.at(step), epsilon, True)
+
+    def safe_actions(self, readings: Readings) -> list[int]:
+        return self.failures.allowed(readings, performing=True)
 
     def observe(self, transition: Transition) -> None:
+        self.failures.add_success(transition.readings, transition.action)
         target = transition.reward
         if not transition.terminated:
-            target += self.discount * self.evaluate(transition.next_readings)
+            target += self.discount * self.evaluate(transition.next_readings, False)
         self.features.encode(transition.readings)
         error = target - self.features.dot(self.weights, transition.action)
         # With many features a larger rate would overshoot the target and diverge.
@@ -62,19 +66,34 @@ class Q(Learner):
         rate = self.rate if self.rate * squared_norm <= 1.0 else 1.0 / squared_norm
         self.features.add(self.weights, transition.action, rate * error)
 
-    def evaluate(self, readings: Readings) -> float:
+    def observe_failure(self, readings: Readings, action: int) -> None:
+        self.failures.add_failure(readings, action)
+
+    def evaluate(self, readings: Readings, performing: bool = False) -> float:
         """Set the features and `q` for these readings, and return the highest value."""
         self.features.encode(readings)
-        best = -math.inf
         for action in range(len(self.q)):
-            self.q[action] = value = self.features.dot(self.weights, action)
+            self.q[action] = self.features.dot(self.weights, action)
+        self.failures.mask(self.q, readings, -math.inf, performing)
+        best = -math.inf
+        for value in self.q:
             if value > best:
                 best = value
         return best
 
-    def best_action(self, readings: Readings, draw: float) -> int:
-        """Ties are broken by the draw: taking the first would waste five times the steps."""
-        best = self.evaluate(readings)
+    def epsilon_greedy(
+        self, readings: Readings, draw: float, epsilon: float, performing: bool
+    ) -> int:
+        if draw >= epsilon:
+            best = self.evaluate(readings, performing)
+            return self.break_tie(best, (draw - epsilon) / (1.0 - epsilon))
+        for action in range(len(self.q)):  # To explore, let every allowed action tie.
+            self.q[action] = 0.0
+        self.failures.mask(self.q, readings, -math.inf, performing)
+        return self.break_tie(0.0, draw / epsilon)
+
+    def break_tie(self, best: float, draw: float) -> int:
+        """Pick by the draw: always taking the first would waste five times the steps."""
         ties = 0
         for value in self.q:
             ties += value == best

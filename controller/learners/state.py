@@ -41,6 +41,7 @@ def _generator(parts: list[Any]) -> np.random.Generator:
 _CONTAINERS: dict[type, _Codec] = {
     tuple: _Codec(iter, tuple),
     list: _Codec(iter, list),
+    range: _Codec(lambda span: (span.start, span.stop, span.step), lambda parts: range(*parts)),
     set: _Codec(iter, set),
     frozenset: _Codec(iter, frozenset),
     dict: _Codec(_flat, _paired),

@@ -8,6 +8,7 @@ from firmware_protocol.settings import Settings
 
 class Uniform(Learner):
     def __init__(self, robot: Description, settings: Settings, seed: int) -> None:
+        super().__init__(robot, settings, seed)
         self.actions = len(robot.actions)
         self.rng = CounterRng(seed, "random")
 

@@ -1,5 +1,6 @@
 """Learn a model of the robot from every step, and plan in it before the next."""
 
+import copy
 import functools
 from collections.abc import Sequence
 
@@ -7,9 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from controller.learners.base import Learner, Map, Table, Transition
+from controller.learners.failures import FAILURE_CLASSES, Failures
 from controller.learners.forest import tables
 from controller.learners.forest.appetite import Appetite
-from controller.learners.forest.arrays import Floats
+from controller.learners.forest.arrays import Flags, Floats
 from controller.learners.forest.memory import Memory, Ruler, as_array
 from controller.learners.forest.model import TREES, Model
 from controller.learners.forest.planner import MOST_VISITS, Mood, Planner
@@ -36,12 +38,14 @@ class ForestSettings(Settings):
 
 
 class Forest(Learner):
+    version = 2
     Settings = ForestSettings
 
     def __init__(self, robot: Description, settings: ForestSettings, seed: int) -> None:
         super().__init__(robot, settings, seed)
         _compile()
         self.memory = Memory(len(robot.sensors))
+        self.failures = Failures(robot)
         self.model = Model(robot, self.memory, settings.discount)
         self.appetite = Appetite(self.memory, settings.optimism)
         self._rng = self._stream(LEARNING)
@@ -64,16 +68,22 @@ class Forest(Learner):
     def choose(self, readings: Readings, step: int) -> int:
         rng = self._stream(CHOOSING, step)
         untried = np.bincount(self.memory.actions, minlength=len(self.robot.actions)) == 0
-        if self._planner is None or untried.any():
-            return _best(untried.astype(float), rng)
-        return _best(self._planner.merits(as_array(readings), rng), rng)
+        allowed = self.failures.allowed(readings)
+        if self._planner is None or untried[allowed].any():
+            return _best(untried.astype(float), allowed, rng)
+        return _best(self._planner.merits(as_array(readings), rng), allowed, rng)
 
     def observe(self, transition: Transition) -> None:
         if self._between_episodes:
             self._start, self._between_episodes = transition.readings, False
         self._performer = None
+        self.failures.add_success(transition.readings, transition.action)
         surprised = self._remember(transition)
         self._replan(transition, surprised)
+
+    def observe_failure(self, readings: Readings, action: int) -> None:
+        if self.failures.add_failure(readings, action) and self._planner:
+            self._redraw(self._planner.mood).solve(thorough=True)
 
     def end_episode(self) -> None:
         self._between_episodes, self._performer = True, None
@@ -89,16 +99,33 @@ class Forest(Learner):
             return self.choose(readings, step)
         self._performer = self._performer or self._plan_without_bonus()
         rng = self._stream(CHOOSING, step)
-        return _best(self._performer.merits(as_array(readings), rng), rng)
+        merits = self._performer.merits(as_array(readings), rng)
+        return _best(merits, self.safe_actions(readings), rng)
+
+    def safe_actions(self, readings: Readings) -> list[int]:
+        return self.failures.allowed(readings, performing=True)
 
     def follow(self, transition: Transition) -> None:
-        if self._planner is None:
+        """A copy of the model takes in surprises, or a mistaken plan would be tried for ever."""
+        if self._planner is None or transition.terminated:
             return
-        if self._performer is None or self._performer.visits == MOST_VISITS:
-            self._performer = self._plan_without_bonus()
-        rng = self._stream(PERFORMING, self._performer.visits + 1)
-        self._performer.visit(as_array(transition.next_readings), False, rng)
-        self._performer.solve(False)
+        performer = self._performer or self._plan_without_bonus()
+        model = performer.model
+        if model is self.model:
+            model = performer.model = copy.deepcopy(model, {id(self.robot): self.robot})
+        rng = self._stream(PERFORMING, performer.visits + 1)
+        # A policy that runs by itself is paid no rewards, and must act as it does when it is.
+        reward = model.expected_reward(as_array(transition.readings), transition.action, rng)
+        model.memory.add(transition._replace(reward=reward))
+        wrong = model.check(rng)
+        model.memory.make_room(model.ruler, rng)
+        if surprised := _is_surprise(wrong):
+            model.regrow(wrong, rng)
+        if performer.visits == MOST_VISITS:
+            performer = self._plan_without_bonus(model)
+        performer.visit(as_array(transition.next_readings), surprised, rng)
+        performer.solve(surprised)
+        self._performer = performer
 
     def explain(self) -> list[Table | Map]:
         if self._planner is None:
@@ -107,14 +134,15 @@ class Forest(Learner):
         return [tables.effects(self.model), tables.plan(self._plan_without_bonus(), start, rng)]
 
     def state_classes(self) -> Sequence[type]:
-        return Appetite, Links, Memory, Model, Mood, Planner, Ruler, RunningRewards, Tree, Values
+        own = Appetite, Links, Memory, Model, Mood, Planner, Ruler, Tree, Values
+        return *own, RunningRewards, *FAILURE_CLASSES
 
     def _remember(self, transition: Transition) -> bool:
         """Teach the model a step, and say whether that was a surprise."""
         memory, model = self.memory, self.model
         memory.add(transition)
         wrong = model.check(self._rng)
-        surprised = bool(wrong.sum() >= TREES / 2)
+        surprised = _is_surprise(wrong)
         self.appetite.note_step()
         self._news += 1 + SURPRISE_IN_STEPS * surprised
         if surprised and memory.doubted:
@@ -133,8 +161,7 @@ class Forest(Learner):
     def _replan(self, transition: Transition, surprised: bool) -> None:
         planner, mood = self._planner, self.appetite.mood()
         if planner is None or self._redraw_is_due() or mood.searching != planner.mood.searching:
-            planner = self._planner = Planner(self.model, mood, planner, self._rng)
-            self._news = 0
+            planner = self._redraw(mood)
         else:
             planner.mood = mood
             planner.note_try(as_array(transition.readings), transition.action)
@@ -142,9 +169,14 @@ class Forest(Learner):
             planner.visit(as_array(transition.next_readings), surprised, self._rng)
         planner.solve(thorough=surprised or self._news == 0)
 
-    def _plan_without_bonus(self) -> Planner:
-        mood = Mood(searching=False, optimism=0.0)
-        planner = Planner(self.model, mood, self._planner, self._stream(PERFORMING))
+    def _redraw(self, mood: Mood) -> Planner:
+        self._planner = Planner(self.model, self.failures, mood, self._planner, self._rng)
+        self._news = 0
+        return self._planner
+
+    def _plan_without_bonus(self, model: Model | None = None) -> Planner:
+        mood, rng = Mood(searching=False, optimism=0.0, performing=True), self._stream(PERFORMING)
+        planner = Planner(model or self.model, self.failures, mood, self._planner, rng)
         planner.solve(thorough=True)
         return planner
 
@@ -152,9 +184,14 @@ class Forest(Learner):
         return np.random.default_rng([self.seed % 2**64, purpose, number])
 
 
-def _best(merits: Floats, rng: np.random.Generator) -> int:
+def _is_surprise(wrong_trees: Flags) -> bool:
+    return bool(wrong_trees.sum() >= TREES / 2)
+
+
+def _best(merits: Floats, allowed: list[int], rng: np.random.Generator) -> int:
     """Ties are broken at random."""
     shuffled = rng.permutation(len(merits))
+    shuffled = shuffled[np.isin(shuffled, allowed)]
     return int(shuffled[merits[shuffled].argmax()])
 
 
@@ -167,4 +204,5 @@ def _compile() -> None:
     model = Model(robot, memory, ForestSettings().discount)
     model.rescale()
     model.regrow(model.check(rng), rng)
-    Planner(model, Mood(searching=True, optimism=0.0), None, rng).solve(thorough=False)
+    mood = Mood(searching=True, optimism=0.0)
+    Planner(model, Failures(robot), mood, None, rng).solve(thorough=False)

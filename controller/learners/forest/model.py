@@ -67,6 +67,13 @@ class Model:
         rules = Rules(self.ruler.scale, self._low, self._high, self.discount, reach)
         return replay(tuple(self._trees.values()), origins, luck, rules)
 
+    def expected_reward(self, origin: Floats, action: int, rng: np.random.Generator) -> float:
+        """Of a step that does not end the task."""
+        moves = self.imagine(origin[np.newaxis], TREES, 0.0, rng)
+        rewards = moves.reward[0, action][moves.carry[0, action] > 0]
+        rewards = rewards if len(rewards) else self.memory.running_rewards
+        return float(np.sort(rewards)[len(rewards) // 2]) if len(rewards) else 0.0
+
     def check(self, rng: np.random.Generator) -> Flags:
         """Which trees failed to foresee the newest step."""
         if not self._trees:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from controller.learners.failures import Failures
 from controller.learners.forest.arrays import Floats, Indices
 from controller.learners.forest.geometry import SAME_PLACE, crowding, nearest
 from controller.learners.forest.model import Model
@@ -40,13 +41,20 @@ class Mood(NamedTuple):
     searching: bool
     optimism: float  # Unless searching: the bonus for an untried action, in spreads of value.
     daring: float = 0.0  # While searching: a further bonus, to outweigh penalties on the way.
+    performing: bool = False
 
 
 class Planner:
     def __init__(
-        self, model: Model, mood: Mood, previous: "Planner | None", rng: np.random.Generator
+        self,
+        model: Model,
+        failures: Failures,
+        mood: Mood,
+        previous: "Planner | None",
+        rng: np.random.Generator,
     ) -> None:
         self.model = model
+        self.failures = failures
         self.mood = mood
         self.ruler = model.ruler
         chosen, spacing = choose_places(model, rng)
@@ -75,6 +83,7 @@ class Planner:
         # and a cost for each step look alike.
         memory = model.memory
         self._baseline = float(np.median(memory.rewards)) / (1 - model.discount)
+        self._worst = float(memory.rewards.min(initial=0)) / (1 - model.discount) - self._baseline
         self._width = float(np.hypot(FAMILIAR_WITHIN, model.usual_miss))
         readings, actions = memory.readings[memory.stale :], memory.actions[memory.stale :]
         self._tried = [self.ruler.points(readings[actions == a]) for a in range(pairs[1])]
@@ -148,6 +157,17 @@ class Planner:
         near, gaps = nearest(self._cloud, self.ruler.points(moves.landing), NEIGHBOURS)
         shape = *chance.shape, NEIGHBOURS
         connect(self._links, places, chance * moves.carry, near.reshape(shape), gaps.reshape(shape))
+        if self.failures.jams:
+            self._cut_barred_moves(places)
+
+    def _cut_barred_moves(self, places: Indices) -> None:
+        """Each ends the task as badly as anything could, and has nothing left to show."""
+        links = self._links
+        for place, readings in zip(places, self._places[places].tolist(), strict=True):
+            for action in self.failures.barred(tuple(readings), self.mood.performing):
+                links.reward[place, action] = self._worst
+                links.stay[place, action] = links.used[place, action] = 0
+                self._tries[place, action] = np.inf
 
     def _sweep(self, order: Indices, sweeps: int) -> None:
         sweep(self._links, self._bonus(), order, self._values, sweeps, TOLERANCE * self._spread)

@@ -37,6 +37,11 @@ class Journey:
         self.doubt = 0.0
         self.upsets = 0
 
+    @property
+    def cell(self) -> Cell:
+        """Where the robot most likely is."""
+        return self.tracker.leader.cell
+
     def advance(self, push: int, sight: Sight) -> None:
         self.pushes.append(push)
         self.sights.append(sight)

@@ -4,10 +4,11 @@ from collections import deque
 from collections.abc import Sequence
 
 from controller.learners.base import Learner, Map, Table, Transition
+from controller.learners.failures import FAILURE_CLASSES, Failures
 from controller.learners.mapper.atlas import Atlas
 from controller.learners.mapper.chart import Chart, Ground, Sight, Trail
 from controller.learners.mapper.faults import Faults, Odds
-from controller.learners.mapper.grid import DIRECTIONS, Box
+from controller.learners.mapper.grid import DIRECTIONS, Box, Cell
 from controller.learners.mapper.journey import Journey
 from controller.learners.mapper.mending import Redrawing, Retracing
 from controller.learners.mapper.pictures import draw_map, tabulate_wiring
@@ -36,6 +37,7 @@ class MapperSettings(Settings):
 class Mapper(Learner):
     """For four moves and four wall sensors, in any order, with or without a position."""
 
+    version = 2
     Settings = MapperSettings
 
     def __init__(self, robot: Description, settings: MapperSettings, seed: int) -> None:
@@ -49,6 +51,7 @@ class Mapper(Learner):
         self.performance: Journey | None = None
         self.recent: deque[Transition | None] = deque(maxlen=_REPLAYED_STEPS)  # None ends episodes.
         self.running = RunningRewards()
+        self.failures = Failures(robot)  # By cell.
 
     @classmethod
     def objection(cls, robot: Description, settings: MapperSettings) -> str | None:
@@ -56,11 +59,13 @@ class Mapper(Learner):
 
     def choose(self, readings: Readings, step: int) -> int:
         experiment = None if self.atlas.chart.goals else self.wiring.experiment(readings)
-        if experiment is not None:
+        journey = self.journey or self._set_out(readings)
+        if experiment is not None and experiment in self.failures.allowed(journey.cell):
             return experiment
-        return self._act(self.journey or self._set_out(readings), step, curious=True)
+        return self._act(journey, step, curious=True)
 
     def observe(self, transition: Transition) -> None:
+        self.failures.add_success(self._cell(transition.readings), transition.action)
         if not transition.terminated:
             self.running.add(transition.reward)
         self.recent.append(transition)
@@ -70,6 +75,9 @@ class Mapper(Learner):
             self._start_afresh()
         else:
             self.atlas.work()
+
+    def observe_failure(self, readings: Readings, action: int) -> None:
+        self.failures.add_failure(self._cell(readings), action)
 
     def end_episode(self) -> None:
         self.performance = None
@@ -87,6 +95,10 @@ class Mapper(Learner):
     def perform(self, readings: Readings, step: int) -> int:
         return self._act(self.performance or self._set_out(readings), step, curious=False)
 
+    def safe_actions(self, readings: Readings) -> list[int]:
+        journey = self.performance or self._set_out(readings)
+        return self.failures.allowed(journey.cell, performing=True)
+
     def follow(self, transition: Transition) -> None:
         self.performance = self._continued(self.performance, transition)
 
@@ -101,18 +113,25 @@ class Mapper(Learner):
         return (
             *(Atlas, Belief, Box, Chart, CounterRng, Faults, Flood, Ground, Guess, Journey, Odds),
             *(Pilot, Redrawing, Retracing, Senses, Sensor, Sight, Tracker, Trail, Transition),
-            *(RunningRewards, WiringGuess),
+            *(RunningRewards, WiringGuess, *FAILURE_CLASSES),
         )
 
     def _act(self, journey: Journey, step: int, curious: bool) -> int:
-        options = self.pilot.directions(journey, curious)
-        going_round = journey.visits[journey.tracker.leader.cell] > _VISITS_BEFORE_WANDERING
+        ways, performing = self.wiring.best.directions, not curious
+        jams = [(cell, ways[action]) for cell, action in self.failures.barred_moves(performing)]
+        options = self.pilot.directions(journey, curious, frozenset(jams))
+        going_round = journey.visits[journey.cell] > _VISITS_BEFORE_WANDERING
         if going_round and self.rng.at(2 * step) < _WANDERING:
             options = list(DIRECTIONS)
         elif journey.pushes and journey.pushes[-1] in options:
             options = journey.pushes[-1:]
+        allowed = [ways[action] for action in self.failures.allowed(journey.cell, performing)]
+        options = [direction for direction in options if direction in allowed] or allowed
         direction = options[int(self.rng.at(2 * step + 1) * len(options))]
-        return self.wiring.best.directions.index(direction)
+        return ways.index(direction)
+
+    def _cell(self, readings: Readings) -> Cell:
+        return (self.journey or self._set_out(readings)).cell
 
     def _sight(self, readings: Readings, ground: Ground) -> Sight:
         walls = self.wiring.best.walls(self.senses.bits(readings))

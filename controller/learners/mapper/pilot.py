@@ -3,7 +3,7 @@
 from controller.learners.mapper.chart import Chart, Ground
 from controller.learners.mapper.grid import DIRECTIONS, STEPS, Box, blocks_apart
 from controller.learners.mapper.journey import Journey
-from controller.learners.mapper.routes import MOVE, Belief, Flood
+from controller.learners.mapper.routes import MOVE, Belief, Flood, Jams
 from controller.learners.mapper.tracker import ELSEWHERE
 
 # The extra cost of an unvisited cell. As a rule every possible shortcut is worth a look, and the
@@ -25,27 +25,27 @@ class Pilot:
     def __init__(self, extent: Box | None, scattered_goals: bool) -> None:
         self.extent = extent
         self.scattered_goals = scattered_goals
-        self._flooded: tuple[tuple[Chart, int, int, int | None], Flood] | None = None
+        self._flooded: tuple[tuple[Chart, int, int, int | None, Jams], Flood] | None = None
 
-    def directions(self, journey: Journey, curious: bool) -> list[int]:
+    def directions(self, journey: Journey, curious: bool, jams: Jams) -> list[int]:
         """The best directions, which tie. Unless curious, it keeps to visited cells if it can."""
         leader = journey.tracker.leader
         if not leader.lost and journey.chart.goals:
             stretched = journey.tracker.faults.slippery and self.extent is None
             risk = _CAUTIOUS if stretched or journey.chart.starts_vary() else _BOLD
             for allowed in (risk,) if curious else (None, risk):
-                flood = self._flood(journey, allowed)
+                flood = self._flood(journey, allowed, jams)
                 if flood.cost(leader.cell) is not None:
                     return _vote(journey, flood)
-        belief = Belief(journey.chart, leader.edges, leader.cells)
+        belief = Belief(journey.chart, leader.edges, leader.cells, jams)
         return _search(journey, belief) or _patrol(journey, belief)
 
-    def _flood(self, journey: Journey, risk: int | None) -> Flood:
+    def _flood(self, journey: Journey, risk: int | None, jams: Jams) -> Flood:
         """The leader's map, flooded. The cache saves time, and changes no choice."""
         chart, leader = journey.chart, journey.tracker.leader
-        key = chart, chart.revision, leader.news, risk
+        key = chart, chart.revision, leader.news, risk, jams
         if self._flooded is None or self._flooded[0] != key:
-            belief = Belief(chart, leader.edges, leader.cells)
+            belief = Belief(chart, leader.edges, leader.cells, jams)
             hopes = belief.frontier() if self.scattered_goals else belief.around_the_goal()
             self._flooded = key, Flood(belief, risk, hopes, self.extent)
         return self._flooded[1]

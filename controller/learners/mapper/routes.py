@@ -13,18 +13,27 @@ MOVE = 100_000
 _THIN_WALLS = 0.03
 _GOAL_REACH = 5  # Moves from corner to corner of a goal of 3 x 4 cells.
 
+# Moves that fail though no wall is seen, each a cell and a direction. The way back may work.
+Jams = frozenset[tuple[Cell, int]]
+
 
 class Belief:
     """The chart with a guess's amendments. An edge is open unless there is evidence of a wall."""
 
     def __init__(
-        self, chart: Chart, edges: Mapping[Edge, int] = {}, cells: Mapping[Cell, Ground] = {}
+        self,
+        chart: Chart,
+        edges: Mapping[Edge, int] = {},
+        cells: Mapping[Cell, Ground] = {},
+        jams: Jams = frozenset(),
     ) -> None:
         self.edges = {**chart.edges, **edges}
         self.cells = {**chart.cells, **cells}
+        self.jams = {(cell, cell + STEPS[direction]) for cell, direction in jams}
 
     def blocked(self, cell: Cell, direction: int) -> bool:
-        return self.edges.get(cell + HALF_STEPS[direction], 0) > 0
+        walled = self.edges.get(cell + HALF_STEPS[direction], 0) > 0
+        return walled or (cell, cell + STEPS[direction]) in self.jams
 
     def exits(self, cell: Cell) -> list[Cell]:
         edges = self.edges
@@ -67,7 +76,7 @@ class Belief:
             for cell, first_moves in inner.items():
                 if self.cells.get(cell) is Ground.PLAIN:
                     for neighbour in self.exits(cell):
-                        if neighbour not in reached:
+                        if neighbour not in reached and (cell, neighbour) not in self.jams:
                             ring.setdefault(neighbour, set()).update(first_moves)
 
 
@@ -100,13 +109,14 @@ class Flood:
     def cost(self, cell: Cell) -> int | None:
         """None if there is no way."""
         costs, queue, visited = self.costs, self.queue, self.belief.cells
+        jams = self.belief.jams
         while cell not in costs and queue:
             cost, nearest = heapq.heappop(queue)
             if nearest in costs:
                 continue
             costs[nearest] = cost
             for neighbour in self.belief.exits(nearest):
-                if neighbour in costs or neighbour in self.closed:
+                if neighbour in costs or neighbour in self.closed or (neighbour, nearest) in jams:
                     continue
                 if neighbour in visited:
                     heapq.heappush(queue, (cost + MOVE, neighbour))

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from controller.learners.base import Learner, Map, Table, Transition, needs_discrete_sensors
+from controller.learners.failures import FAILURE_CLASSES, Failures
 from controller.learners.model.counts import ENDED, Counts
 from controller.learners.model.planner import Planner
 from controller.learners.model.prospects import Prospects
@@ -22,6 +23,7 @@ class ModelSettings(Settings):
 
 
 class Model(Learner):
+    version = 2
     Settings = ModelSettings
 
     def __init__(self, robot: Description, settings: ModelSettings, seed: int) -> None:
@@ -33,6 +35,7 @@ class Model(Learner):
         self.shifts = [Shift(robot, self.counts.states) for _ in robot.actions]
         self.worth = Planner(self.actions)
         self.promise = Planner(self.actions)
+        self.failures = Failures(robot)
         self.tolerance = 0.0
 
     @classmethod
@@ -40,15 +43,19 @@ class Model(Learner):
         return needs_discrete_sensors(robot)
 
     def choose(self, readings: Readings, step: int) -> int:
-        options = self.unknown_actions(readings) or self.best_actions(self.promise, readings)
+        options = self.unknown_actions(readings) or self.best_actions(readings, performing=False)
         return options[int(self.rng.at(step) * len(options))]
 
     def perform(self, readings: Readings, step: int) -> int:
-        options = self.best_actions(self.worth, readings)
+        options = self.best_actions(readings, performing=True)
         return options[int(self.rng.at(step) * len(options))]
+
+    def safe_actions(self, readings: Readings) -> list[int]:
+        return self.failures.allowed(readings, performing=True)
 
     def observe(self, transition: Transition) -> None:
         readings, action, reward, next_readings, terminated = transition
+        self.failures.add_success(readings, action)
         pair = self.number(readings) * self.actions + action
         after = ENDED if terminated else self.number(next_readings)
         if not terminated and next_readings != readings and not self.counts.tries[pair]:
@@ -58,12 +65,15 @@ class Model(Learner):
         if not terminated and not self.unknown_actions(next_readings):
             self.plan()
 
+    def observe_failure(self, readings: Readings, action: int) -> None:
+        self.failures.add_failure(readings, action)
+
     def end_episode(self) -> None:
         if self.counts.states:
             self.plan()
 
     def state_classes(self) -> Sequence[type]:
-        return CounterRng, Counts, Planner, Shift
+        return CounterRng, Counts, Planner, Shift, *FAILURE_CLASSES
 
     def number(self, readings: Readings) -> int:
         known = len(self.counts.states)
@@ -75,29 +85,42 @@ class Model(Learner):
 
     def unknown_actions(self, readings: Readings) -> list[int]:
         """Those neither tried nor guessed here. Any that should lead away come last."""
-        state = self.counts.states.get(readings)
+        state, allowed = self.counts.states.get(readings), self.failures.allowed(readings)
         if state is None:
-            return list(range(self.actions))
+            return allowed
         unknown = [
             action
-            for action, shift in enumerate(self.shifts)
+            for action in allowed
             if not self.counts.tries[state * self.actions + action]
-            and shift.targets[state] == UNGUESSED
+            and self.shifts[action].targets[state] == UNGUESSED
         ]
         return [action for action in unknown if not self.shifts[action].trusted] or unknown
 
-    def best_actions(self, planner: Planner, readings: Readings) -> list[int]:
+    def best_actions(self, readings: Readings, performing: bool) -> list[int]:
+        planner = self.worth if performing else self.promise
         state = self.counts.states.get(readings, len(planner.q))
+        allowed = self.failures.allowed(readings, performing)
         if state >= len(planner.q):
-            return list(range(self.actions))
+            return allowed
         q = planner.q[state].tolist()
-        return [action for action, value in enumerate(q) if value >= max(q) - self.tolerance]
+        best = max(q[action] for action in allowed)
+        return [action for action in allowed if q[action] >= best - self.tolerance]
 
     def plan(self) -> None:
         prospects = Prospects(self.counts, self.shifts, self.discount)
         self.tolerance = prospects.tolerance
-        self.worth.improve(*prospects.as_known(), self.tolerance)
-        self.promise.improve(*prospects.with_optimism(self.worth.q), self.tolerance)
+        known = prospects.without(self.barred_pairs(performing=True), *prospects.as_known())
+        self.worth.improve(*known, self.tolerance)
+        hoped = prospects.with_optimism(self.worth.q)
+        hoped = prospects.without(self.barred_pairs(performing=False), *hoped)
+        self.promise.improve(*hoped, self.tolerance)
+
+    def barred_pairs(self, performing: bool) -> list[int]:
+        return [
+            self.counts.states[readings] * self.actions + action
+            for readings, action in self.failures.barred_moves(performing)
+            if readings in self.counts.states
+        ]
 
     def explain(self) -> list[Table | Map]:
         states = list(self.counts.states)[: len(self.worth.q)]

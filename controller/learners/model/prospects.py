@@ -80,6 +80,14 @@ class Prospects:
         usual = Links(pairs[~rare], afters[~rare], (weights * (1 - doubt[pairs]))[~rare])
         return (1 - doubt) * payoffs + doubt * self.hope, usual
 
+    def without(self, barred: list[int], payoffs: Floats, links: Links) -> tuple[Floats, Links]:
+        """Make some pairs end the task, as badly as anything could."""
+        if not barred:
+            return payoffs, links
+        payoffs, kept = payoffs.copy(), ~np.isin(links.pairs, barred)
+        payoffs[barred] = self.worst - _GUESS_HANDICAP * self.tolerance
+        return payoffs, Links(links.pairs[kept], links.afters[kept], links.weights[kept])
+
     def _set_bounds(self, running: Floats, final: Floats, horizon: float) -> None:
         """What the rewards seen so far could add up to, so that their scale needs no setting."""
         self.worst = horizon * running.min(initial=0.0) + final.min(initial=0.0)

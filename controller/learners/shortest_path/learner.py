@@ -7,6 +7,7 @@ import math
 from pydantic import Field
 
 from controller.learners.base import Learner, Map, Table, Transition, needs_discrete_sensors
+from controller.learners.failures import Failures
 from controller.learners.shortest_path.memory import GOAL, Edge, LongTermMemory
 from controller.learners.shortest_path.percepts import Percept, Perception
 from firmware_protocol.description import Description, Readings
@@ -26,6 +27,7 @@ class ShortestPathSettings(Settings):
 
 
 class ShortestPath(Learner):
+    version = 2
     Settings = ShortestPathSettings
     settings: ShortestPathSettings
 
@@ -39,21 +41,36 @@ class ShortestPath(Learner):
         self.route: list[Edge] = []
         self.running = RunningRewards()
         self.unproven = False
+        self.failures = Failures(robot)
+        # Where places look alike, a move may work in some and jam in one. So in this second record
+        # a move has worked only if its episode reached the goal.
+        self.failed_episodes = Failures(robot)
 
     @classmethod
     def objection(cls, robot: Description, settings: ShortestPathSettings) -> str | None:
         return needs_discrete_sensors(robot)
 
     def choose(self, readings: Readings, step: int) -> int:
+        return self.sample(readings, step, performing=False)
+
+    def perform(self, readings: Readings, step: int) -> int:
+        return self.sample(readings, step, performing=True)
+
+    def safe_actions(self, readings: Readings) -> list[int]:
+        return self.failures.allowed(readings, performing=True)
+
+    def sample(self, readings: Readings, step: int, performing: bool) -> int:
         """Equation 4. An untried action weighs 1, as a reliability of 0 would."""
         weights = [0.0] * len(self.robot.actions)
         for action, _, value in self.ltm.outcomes(self.perception.current(readings)):
             weights[action] += math.exp(value / self.settings.temperature)
-        totals = list(itertools.accumulate(weight or 1.0 for weight in weights))
-        return bisect.bisect(totals, self.rng.at(step) * totals[-1])
+        actions = self.failures.allowed(readings, performing)
+        totals = list(itertools.accumulate(weights[action] or 1.0 for action in actions))
+        return actions[bisect.bisect(totals, self.rng.at(step) * totals[-1])]
 
     def observe(self, transition: Transition) -> None:
         readings, action, reward, next_readings, terminated = transition
+        self.failures.add_success(readings, action)
         percept = self.perception.current(readings)
         after = self.perception.advance(readings, action, next_readings, learning=True)
         if not terminated:
@@ -64,9 +81,19 @@ class ShortestPath(Learner):
             self.ltm, self.unproven = LongTermMemory(self.settings.gamma), False
         self.stm.append((percept, action, after))
         if after == GOAL:
+            for edge in self.stm:
+                self.failed_episodes.add_success(*edge[:2])
             self.consolidate()
             self.reason()
             self.unproven = False
+
+    def observe_failure(self, readings: Readings, action: int) -> None:
+        self.failures.add_failure(readings, action)
+        percept = self.perception.current(readings)
+        remembered = any(tried == action for tried, _, _ in self.ltm.outcomes(percept))
+        # LTM would lead to the jam for ever. Forgetting is costly, so it waits for a second bar.
+        if remembered and self.failed_episodes.add_failure(percept, action) > 1:
+            self.ltm, self.route = LongTermMemory(self.settings.gamma), []
 
     def consolidate(self) -> None:
         """Equation 3, with i counted back from the reward."""

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from controller import compare
 from controller.budget import Budget
 from controller.learners.base import Transition
 from controller.learners.dsg import Dsg, DsgSettings
@@ -16,6 +17,7 @@ from controller.learners.q import Q, QSettings
 from controller.learners.shortest_path import ShortestPath
 from controller.learners.shortest_path.memory import GOAL
 from controller.learners.shortest_path.percepts import Perception
+from controller.learners.uniform import Uniform
 from controller.loop import run_trial, teach
 from controller.steps import Step
 from drivers.contract import Outcome
@@ -98,3 +100,32 @@ def test_a_sequence_becomes_a_percept_as_soon_as_it_passes_the_threshold():
     perception = Perception(length=3, threshold=2)
     percepts = [perception.advance(A, 0, A, learning=True) for _ in range(7)]
     assert percepts == [(A,)] * 2 + [(A, 0, A)] * 3 + [(A, 0, A, 0, A)] * 2
+
+
+@pytest.mark.parametrize("kind", [Dsg, Q, Uniform])
+def test_a_subclass_has_the_robot_its_settings_and_its_seed(kind):
+    learner = kind(ROBOT, kind.Settings(), seed=7)
+    assert (learner.robot, learner.settings, learner.seed) == (ROBOT, kind.Settings(), 7)
+
+
+@pytest.mark.parametrize("task", ["ball-beam", "gym:CartPole-v1"])
+def test_dsg_learns_where_every_step_pays(task):
+    results = compare(
+        task, ["dsg", "random"], seeds=3, episodes=100, settings=["episode_limit=200"]
+    )
+    dsg, random = (
+        fmean(fmean(run.stats.returns[-20:]) for run in result.runs) for result in results.values()
+    )
+    assert dsg > 1.4 * random
+
+
+@pytest.mark.parametrize(("step", "goal"), [(-1.0, -1.0), (0.5, 20.0)])
+def test_dsg_learns_where_every_step_costs_or_pays_on_the_way_to_a_goal(step, goal):
+    class Repriced(SimulatorDriver):
+        def step(self, action):
+            outcome = super().step(action)
+            return outcome._replace(reward=goal if outcome.terminated else step)
+
+    chain = ChainSettings()
+    stats = run_trial(Repriced(chain), Dsg(chain.describe(), DsgSettings(), 0), Budget(6000))
+    assert fmean(stats.lengths[-20:]) < 30

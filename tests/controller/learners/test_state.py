@@ -25,6 +25,7 @@ def round_trip(**state):
         [None, True, 2**70, -0.0, 0.1, math.inf, math.nan, "θ"],
         {(1.0, 2.0): {3}, 0: frozenset()},
         Counter("robot"),
+        range(1, 9, 2),
         deque([1, (2,)], maxlen=5),
         array("d", [0.5]),
         (np.float32(0.1), np.float64(0.1), np.int64(3), np.bool_(True)),
