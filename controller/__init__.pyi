@@ -5,6 +5,8 @@ from .learners.base import Learner as Learner
 from .learners.base import Map as Map
 from .learners.base import Table as Table
 from .learners.base import Transition as Transition
+from .policy import Policy as Policy
+from .policy import load_policy as load_policy
 from .runs.audience import Audience as Audience
 from .runs.playing import play as play
 from .runs.resuming import resume as resume
