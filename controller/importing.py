@@ -10,19 +10,14 @@ from types import ModuleType
 from firmware_protocol.errors import BadInput
 
 
-def search_working_folder() -> None:
-    """An installed command does not look there by itself, and that is where users keep them."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-
-
 def import_users_module(name: str) -> ModuleType:
     """Import an installed module, or one in the working folder.
 
     Raises BadInput if the folder's module is hidden by another of its name. Whatever the import
     itself raises is passed on.
     """
-    search_working_folder()
+    if str(Path.cwd()) not in sys.path:  # An installed command does not look there by itself.
+        sys.path.append(str(Path.cwd()))
     importlib.invalidate_caches()
     own = _in_working_folder(name)
     if own is not None and name != "__main__" and (rival := _rival_of(own, name)):

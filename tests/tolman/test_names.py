@@ -13,6 +13,7 @@ from tolman.packages import PACKAGES
 PROMISED = """
     train resume play compare calibrate Learner Transition Settings Table Driver Outcome StepLost
     MoveFailed Description Sensor TolmanError Audience Journal Run RobotEnv SerialDriver
+    load_policy
 """
 
 
