@@ -1,1 +1,1 @@
-"""The learners, one to a file."""
+"""The learners, each a module or a package, and the parts that they share."""

@@ -70,7 +70,7 @@ class Learner(ABC):
         return
 
     def end_episode(self) -> None:
-        """Forget this episode's context. It follows every ending, and teaches no ending itself."""
+        """Forget this episode's context. Time limits and lost steps lead here too."""
         return
 
     def end_rehearsal(self) -> None:
@@ -78,11 +78,11 @@ class Learner(ABC):
         return
 
     def perform(self, readings: Readings, step: int) -> int:
-        """The action to show off what was learned, with no exploring for its own sake."""
+        """The action that `play` takes: the best known, with no exploration."""
         return self.choose(readings, step)
 
     def follow(self, transition: Transition) -> None:
-        """While performing, keep track of the episode's context without learning."""
+        """While performing, keep track of the episode. Nothing learned may outlast it."""
         return
 
     def safe_actions(self, readings: Readings) -> Sequence[int]:

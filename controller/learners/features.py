@@ -1,4 +1,4 @@
-"""Kimura's state analysers: readings in, a feature vector x out.
+"""Feature vectors x for linear learners. Kimura calls these state analysers.
 
 Like the learners that use them, their methods keep to the subset described in `sim.world`.
 """
@@ -81,19 +81,19 @@ class OneHot:
         self.lows = [float(sensor.low) for sensor in robot.sensors]
         self.strides = [float(math.prod(levels[axis + 1 :])) for axis in range(len(levels))]
         self.size = math.prod(levels)
-        self.hot = 0
+        self.active = 0
 
     def encode(self, readings: Readings) -> None:
         index = 0.0
         for axis in range(len(readings)):
             index += (readings[axis] - self.lows[axis]) * self.strides[axis]
-        self.hot = int(index)
+        self.active = int(index)
 
     def dot(self, matrix: list[float], row: int) -> float:
-        return matrix[row * self.size + self.hot]
+        return matrix[row * self.size + self.active]
 
     def add(self, matrix: list[float], row: int, amount: float) -> None:
-        matrix[row * self.size + self.hot] += amount
+        matrix[row * self.size + self.active] += amount
 
     def squared_norm(self) -> float:
         return 1.0

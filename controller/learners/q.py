@@ -1,4 +1,14 @@
-"""One-step Q-learning, the baseline of both papers: a table, or linear in Kimura's features."""
+"""One-step Q-learning, the baseline of both papers: a table, or linear in Kimura's features.
+
+    for each step, with features x and Q(x, a) = w_a . x:
+        take a random action with chance epsilon, and otherwise the one with the highest Q
+        target = r + discount * max Q(x', .), or just r if the task ended
+        w_a <- w_a + rate * (target - Q(x, a)) x
+
+Watkins and Dayan, "Q-learning", Machine Learning 1992.
+
+The methods that train keep to the subset of Python described in `sim.world`.
+"""
 
 import math
 

@@ -8,21 +8,21 @@ from numpy.typing import NDArray
 
 from firmware_protocol.description import Readings
 
-ENDED = -1
+TERMINAL = -1
 
 # A pair tried this often is taken to have shown all that it can do.
 _MOST_TRIES = 30
 _MOST_EXITS = 8
 
-# The most tries' worth of weight that an even split gets against a pair's own counts.
+# The most pseudo-counts that the uniform prior gets against a pair's own counts.
 _MOST_SMOOTHING = 50
 
-# A streak this unlikely under a pair's earlier record means that the world has changed.
+# A streak this unlikely under a pair's earlier counts means that the world has changed.
 _CHANGE_ODDS = 1e-5
 
 
 class Counts:
-    """A pair is numbered state * actions + action. An outcome is one way that a pair has gone."""
+    """A pair is numbered state * actions + action. An outcome is a next state and reward sign."""
 
     def __init__(self, actions: int) -> None:
         self.actions = actions
@@ -37,34 +37,34 @@ class Counts:
 
         # By outcome.
         self.pair = array("q")
-        self.after = array("q")
+        self.next_state = array("q")
         self.count = array("q")
         self.reward = array("d")
 
         # By a pair's tries, exits and staying: how many were tried again, and found a new exit.
         self.retried = np.zeros((_MOST_TRIES + 1, _MOST_EXITS + 1, 2))
-        self.surprised = np.zeros_like(self.retried)
+        self.found_new_exit = np.zeros_like(self.retried)
 
-    def number(self, readings: Readings) -> int:
+    def state_number(self, readings: Readings) -> int:
         if readings not in self.states:
             self.states[readings] = len(self.states)
             for column in (self.tries, self.exits, self.has_stayed):
                 column.extend([0] * self.actions)
         return self.states[readings]
 
-    def add(self, pair: int, after: int, reward: float) -> None:
+    def add(self, pair: int, next_state: int, reward: float) -> None:
         outcomes = self.outcomes_of.setdefault(pair, {})
-        outcome = outcomes.setdefault((after, float(np.sign(reward))), len(self.count))
+        outcome = outcomes.setdefault((next_state, float(np.sign(reward))), len(self.count))
         if outcome == len(self.count):
             self.pair.append(pair)
-            self.after.append(after)
+            self.next_state.append(next_state)
             self.count.append(0)
             self.reward.append(reward)
-        stayed = after == pair // self.actions
+        stayed = next_state == pair // self.actions
         new_exit = self.count[outcome] == 0 and not stayed
         tries, exits = min(self.tries[pair], _MOST_TRIES), min(self.exits[pair], _MOST_EXITS)
         self.retried[tries, exits, self.has_stayed[pair]] += 1
-        self.surprised[tries, exits, self.has_stayed[pair]] += new_exit
+        self.found_new_exit[tries, exits, self.has_stayed[pair]] += new_exit
         self.tries[pair] += 1
         self.exits[pair] += new_exit
         self.has_stayed[pair] |= stayed
@@ -76,31 +76,33 @@ class Counts:
             self.count[outcome] = self.tries[pair] = self.streaks[pair][1]
             self.exits[pair], self.has_stayed[pair] = not stayed, stayed
 
-    def chances(self) -> NDArray[np.float64]:
-        """Each outcome's chance, drawn towards an even split as far as all pairs split evenly."""
+    def probabilities(self) -> NDArray[np.float64]:
+        """Each outcome's posterior mean, under a Dirichlet prior that is fitted to all pairs."""
         pairs, counts = np.array(self.pair), np.array(self.count)
         tries = np.array(self.tries)[pairs]
-        even = (counts > 0) / np.bincount(pairs, counts > 0)[pairs]
+        uniform = (counts > 0) / np.bincount(pairs, counts > 0)[pairs]
         # The method of moments for a symmetric Dirichlet prior, from the chi-squared statistic.
-        freedom = even * (1 / np.where(counts > 0, even, 1) - 1)
-        chi_squared = ((counts - tries * even) ** 2 / np.where(counts > 0, tries * even, 1)).sum()
-        unevenness = (chi_squared - freedom.sum() + 1) / ((freedom * (tries - 1)).sum() + 1)
-        smoothing = 1 / np.clip(unevenness, 1 / _MOST_SMOOTHING, 1) - 1
-        chances: NDArray[np.float64] = (counts + smoothing * even) / (tries + smoothing)
-        return chances
+        freedom = uniform * (1 / np.where(counts > 0, uniform, 1) - 1)
+        chi_squared = (
+            (counts - tries * uniform) ** 2 / np.where(counts > 0, tries * uniform, 1)
+        ).sum()
+        dispersion = (chi_squared - freedom.sum() + 1) / ((freedom * (tries - 1)).sum() + 1)
+        smoothing = 1 / np.clip(dispersion, 1 / _MOST_SMOOTHING, 1) - 1
+        probabilities: NDArray[np.float64] = (counts + smoothing * uniform) / (tries + smoothing)
+        return probabilities
 
     def novelty(self) -> NDArray[np.float64]:
-        """Each pair's chance of a new exit next time, going by others with the same record."""
-        # Until others have been tried again, expect as much as the world has been random.
+        """Each pair's chance of a new exit next time, from other pairs with the same counts."""
+        # The prior is the share of retried pairs that have shown more than one outcome.
         varied = np.add(self.exits, self.has_stayed) > 1
         randomness = varied.sum() / (self.retried[1].sum() + 1)
         prior = randomness / np.arange(1, _MOST_TRIES + 2)[:, None, None]
-        chances: NDArray[np.float64] = (self.surprised + 2 * prior) / (self.retried + 2)
-        # A record that few pairs have shared gets the benefit of one standard error.
-        chances += np.sqrt(chances / (self.retried + 2))
-        chances[0] = chances[_MOST_TRIES] = 0
+        probabilities: NDArray[np.float64] = (self.found_new_exit + 2 * prior) / (self.retried + 2)
+        # Add one standard error, for an upper confidence bound.
+        probabilities += np.sqrt(probabilities / (self.retried + 2))
+        probabilities[0] = probabilities[_MOST_TRIES] = 0
         tries, exits = np.minimum(self.tries, _MOST_TRIES), np.minimum(self.exits, _MOST_EXITS)
-        return chances[tries, exits, self.has_stayed]
+        return probabilities[tries, exits, self.has_stayed]
 
     def _streak_is_a_change(self, pair: int, outcome: int) -> bool:
         last, length = self.streaks.get(pair, (outcome, 0))

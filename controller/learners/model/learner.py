@@ -1,4 +1,18 @@
-"""Two plans from one model: what the task is worth, and what is worth finding out."""
+"""Count what each action does, and plan in that model with optimism about the rest.
+
+    for each step:
+        if an action here is neither tried nor predicted, take it
+        else take the best action of the optimistic plan
+        count the next state and the reward
+        if an action has always shifted the readings by one amount, predict it in other states
+        improve two plans by value iteration:
+            pessimistic, which avoids the unknown, and is what `play` follows
+            optimistic, in which a pair is worth more than any return seen if it is unknown,
+                is predicted to be best, or is likely to show a new next state
+
+Brafman and Tennenholtz, "R-max", JMLR 2002, for optimism about the unknown. Leffler, Littman and
+Edmunds, "Efficient reinforcement learning with relocatable action models", AAAI 2007, for shifts.
+"""
 
 from collections.abc import Sequence
 
@@ -7,10 +21,10 @@ from pydantic import Field
 
 from controller.learners.base import Learner, Map, Table, Transition, needs_discrete_sensors
 from controller.learners.failures import FAILURE_CLASSES, Failures
-from controller.learners.model.counts import ENDED, Counts
+from controller.learners.model.counts import TERMINAL, Counts
+from controller.learners.model.mdp import Estimate
 from controller.learners.model.planner import Planner
-from controller.learners.model.prospects import Prospects
-from controller.learners.model.shifts import UNGUESSED, Shift
+from controller.learners.model.shifts import UNPREDICTED, Shift
 from firmware_protocol.description import Description, Readings
 from firmware_protocol.rng import CounterRng
 from firmware_protocol.settings import Settings
@@ -33,8 +47,8 @@ class Model(Learner):
         self.rng = CounterRng(seed, "model")
         self.counts = Counts(self.actions)
         self.shifts = [Shift(robot, self.counts.states) for _ in robot.actions]
-        self.worth = Planner(self.actions)
-        self.promise = Planner(self.actions)
+        self.pessimistic = Planner(self.actions)
+        self.optimistic = Planner(self.actions)
         self.failures = Failures(robot)
         self.tolerance = 0.0
 
@@ -56,11 +70,11 @@ class Model(Learner):
     def observe(self, transition: Transition) -> None:
         readings, action, reward, next_readings, terminated = transition
         self.failures.add_success(readings, action)
-        pair = self.number(readings) * self.actions + action
-        after = ENDED if terminated else self.number(next_readings)
+        pair = self.state_number(readings) * self.actions + action
+        next_state = TERMINAL if terminated else self.state_number(next_readings)
         if not terminated and next_readings != readings and not self.counts.tries[pair]:
             self.shifts[action].add_move(readings, next_readings, reward)
-        self.counts.add(pair, after, reward)
+        self.counts.add(pair, next_state, reward)
         # An unknown action comes first whatever the plan says, so planning can wait.
         if not terminated and not self.unknown_actions(next_readings):
             self.plan()
@@ -75,16 +89,16 @@ class Model(Learner):
     def state_classes(self) -> Sequence[type]:
         return CounterRng, Counts, Planner, Shift, *FAILURE_CLASSES
 
-    def number(self, readings: Readings) -> int:
+    def state_number(self, readings: Readings) -> int:
         known = len(self.counts.states)
-        state = self.counts.number(readings)
+        state = self.counts.state_number(readings)
         if state == known:
             for shift in self.shifts:
                 shift.add_state(readings)
         return state
 
     def unknown_actions(self, readings: Readings) -> list[int]:
-        """Those neither tried nor guessed here. Any that should lead away come last."""
+        """Those neither tried nor predicted here. Those with no trusted shift come first."""
         state, allowed = self.counts.states.get(readings), self.failures.allowed(readings)
         if state is None:
             return allowed
@@ -92,12 +106,12 @@ class Model(Learner):
             action
             for action in allowed
             if not self.counts.tries[state * self.actions + action]
-            and self.shifts[action].targets[state] == UNGUESSED
+            and self.shifts[action].targets[state] == UNPREDICTED
         ]
         return [action for action in unknown if not self.shifts[action].trusted] or unknown
 
     def best_actions(self, readings: Readings, performing: bool) -> list[int]:
-        planner = self.worth if performing else self.promise
+        planner = self.pessimistic if performing else self.optimistic
         state = self.counts.states.get(readings, len(planner.q))
         allowed = self.failures.allowed(readings, performing)
         if state >= len(planner.q):
@@ -107,13 +121,13 @@ class Model(Learner):
         return [action for action in allowed if q[action] >= best - self.tolerance]
 
     def plan(self) -> None:
-        prospects = Prospects(self.counts, self.shifts, self.discount)
-        self.tolerance = prospects.tolerance
-        known = prospects.without(self.barred_pairs(performing=True), *prospects.as_known())
-        self.worth.improve(*known, self.tolerance)
-        hoped = prospects.with_optimism(self.worth.q)
-        hoped = prospects.without(self.barred_pairs(performing=False), *hoped)
-        self.promise.improve(*hoped, self.tolerance)
+        estimate = Estimate(self.counts, self.shifts, self.discount)
+        self.tolerance = estimate.tolerance
+        mdp = estimate.without(self.barred_pairs(performing=True), estimate.pessimistic())
+        self.pessimistic.improve(mdp, self.tolerance)
+        mdp = estimate.optimistic(self.pessimistic.q)
+        mdp = estimate.without(self.barred_pairs(performing=False), mdp)
+        self.optimistic.improve(mdp, self.tolerance)
 
     def barred_pairs(self, performing: bool) -> list[int]:
         return [
@@ -123,13 +137,13 @@ class Model(Learner):
         ]
 
     def explain(self) -> list[Table | Map]:
-        states = list(self.counts.states)[: len(self.worth.q)]
+        states = list(self.counts.states)[: len(self.pessimistic.q)]
         visits = np.reshape(self.counts.tries, (-1, self.actions)).sum(axis=1)[: len(states)]
         policy = [
             (
                 " ".join(f"{value:g}" for value in states[state]),
-                self.robot.actions[self.worth.q[state].argmax()],
-                f"{self.worth.values[state]:.3g}",
+                self.robot.actions[self.pessimistic.q[state].argmax()],
+                f"{self.pessimistic.values[state]:.3g}",
                 f"{visits[state]:,}",
             )
             for state in np.argsort(-visits, kind="stable")[:_MOST_ROWS_EXPLAINED]

@@ -1,7 +1,7 @@
 """Many actions shift the readings by the same amount wherever they do anything at all.
 
-Where one has proved so, its result in a new state can be guessed, and need be tried only if the
-guess would matter.
+Where one has proved so, its result in a new state can be predicted, and need be tried only if the
+prediction would matter.
 """
 
 import math
@@ -11,7 +11,7 @@ from collections import Counter
 
 from firmware_protocol.description import Description, Readings
 
-UNGUESSED = -2
+UNPREDICTED = -2
 
 # A shift is trusted once, by the rule of succession, it is this likely to hold next time.
 _TRUST = 0.85
@@ -52,8 +52,8 @@ class Shift:
 
     def _target(self, readings: Readings) -> int:
         if self.trusted is None:
-            return UNGUESSED
+            return UNPREDICTED
         target = tuple(map(operator.add, readings, self.trusted))
         if self.robot.flaw_in(target):  # Off the edge of the sensors' range, so it stays put.
             target = readings
-        return self.states.get(target, UNGUESSED)
+        return self.states.get(target, UNPREDICTED)

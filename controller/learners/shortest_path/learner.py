@@ -1,4 +1,17 @@
-"""Act by Boltzmann exploration; at the goal, credit the episode and then reason about it."""
+"""Reinforcement learning with shortest-path reasoning, for robots that cannot sense their state.
+
+    for each step:
+        the percept is the longest known sequence of readings and actions that has just happened
+        draw an action with weight exp(V / T), summed over its outcomes in long-term memory (LTM)
+        add (percept, action, next percept) to short-term memory (STM)
+        a sequence that has recurred often in this episode becomes a known one
+    at the goal:
+        the i-th edge of STM from the end gains eta (1 - V) / i^lambda, and the last gets V = 1
+        each edge of a shortest path from the start gains alpha; every other V decays by gamma
+
+Kwon, Lee and Suh, "A reinforcement learning approach involving a shortest path finding algorithm".
+Equations and figures are numbered as there.
+"""
 
 import bisect
 import itertools
@@ -40,7 +53,9 @@ class ShortestPath(Learner):
         self.ltm = LongTermMemory(settings.gamma)
         self.route: list[Edge] = []
         self.running = RunningRewards()
-        self.unproven = False
+        self.ltm_rehearsed = (
+            False  # It came from another run, and this robot has yet to confirm it.
+        )
         self.failures = Failures(robot)
         # Where places look alike, a move may work in some and jam in one. So in this second record
         # a move has worked only if its episode reached the goal.
@@ -77,15 +92,15 @@ class ShortestPath(Learner):
             self.running.add(reward)
         elif self.running.is_success(reward):
             after = GOAL
-        if self.unproven and self.contradicts((percept, action, after)):
-            self.ltm, self.unproven = LongTermMemory(self.settings.gamma), False
+        if self.ltm_rehearsed and self.contradicts((percept, action, after)):
+            self.ltm, self.ltm_rehearsed = LongTermMemory(self.settings.gamma), False
         self.stm.append((percept, action, after))
         if after == GOAL:
             for edge in self.stm:
                 self.failed_episodes.add_success(*edge[:2])
             self.consolidate()
             self.reason()
-            self.unproven = False
+            self.ltm_rehearsed = False
 
     def observe_failure(self, readings: Readings, action: int) -> None:
         self.failures.add_failure(readings, action)
@@ -103,7 +118,7 @@ class ShortestPath(Learner):
             self.ltm[edge] = value + self.settings.eta * (1 - value) / i**self.settings.lambda_
 
     def reason(self) -> None:
-        """Figure 5: strengthen one shortest path from this episode's start, and fade the rest."""
+        """Figure 5: strengthen one shortest path from this episode's start, and decay the rest."""
         self.route = self.ltm.shortest_path(self.stm[0][0])
         strengthened = [min(1.0, self.ltm[edge] + self.settings.alpha) for edge in self.route]
         self.ltm.decay()
@@ -115,8 +130,8 @@ class ShortestPath(Learner):
         self.perception.clear()
 
     def end_rehearsal(self) -> None:
-        # LTM never drops an edge, so one that this robot lacks would hold it for ever.
-        self.unproven = True
+        # LTM never drops an edge, so the robot would try for ever to follow one that it lacks.
+        self.ltm_rehearsed = True
 
     def contradicts(self, edge: Edge) -> bool:
         percept, action, after = edge
@@ -130,17 +145,17 @@ class ShortestPath(Learner):
     def explain(self) -> list[Table | Map]:
         sensors = ", ".join(sensor.name for sensor in self.robot.sensors)
         route = [
-            (self.spell(edge[0]), self.robot.actions[edge[1]], f"{self.ltm[edge]:.2f}")
+            (self.describe(edge[0]), self.robot.actions[edge[1]], f"{self.ltm[edge]:.2f}")
             for edge in self.route
         ]
-        sequences = sorted((self.spell(percept),) for percept in self.perception.known)
+        sequences = sorted((self.describe(percept),) for percept in self.perception.known)
         columns = (f"Percept ({sensors})", "Action", "Reliability")
         tables: list[Table | Map] = [Table("The route in long-term memory", columns, route)]
         if sequences:
             tables.append(Table("Sequential percepts", columns[:1], sequences))
         return tables
 
-    def spell(self, percept: Percept) -> str:
+    def describe(self, percept: Percept) -> str:
         return " ".join(
             self.robot.actions[item]
             if isinstance(item, int)

@@ -12,7 +12,7 @@ class Perception:
     """Promotes a sequence that keeps recurring within one episode to a percept of its own."""
 
     def __init__(self, length: int, threshold: int) -> None:
-        self.items = 2 * length - 1
+        self.items = 2 * length - 1  # Observations, and the actions between them.
         self.threshold = threshold
         self.known: set[Percept] = set()
         self.clear()
