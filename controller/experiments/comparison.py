@@ -92,7 +92,8 @@ def _finished_batches(
         trials[entry.config.learner.name] += len(entry.seeds)
     batches = [(entry, seeds) for entry in entries for seeds in _batches(entry.seeds)]
     jobs = [(entry.config, seeds, trials[entry.config.learner.name]) for entry, seeds in batches]
-    if executor is None:
+    # Hardware can take only one trial at a time.
+    if executor is None or not all(entry.simulated for entry in entries):
         yield from ((*batch, run_trials(*job)) for batch, job in zip(batches, jobs, strict=True))
         return
     try:

@@ -11,7 +11,7 @@ from controller.config.document import keys_of, suggest
 from controller.config.schema import LearnerChoice
 from controller.learners.catalogue import best_for, choose_learner, learner_class
 from controller.objective import Objective
-from controller.robots import describe_task
+from controller.robots import open_simulator
 from controller.run_statistics import BLOCK_STEPS
 from firmware_protocol.description import Description
 from firmware_protocol.errors import BadInput
@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     config: Config
     robot: Description
     seeds: range
+    simulated: bool  # Otherwise it is a Gymnasium environment that may drive hardware.
 
 
 def plan(
@@ -46,17 +47,21 @@ def plan(
     """
     _check_request(seeds, [*overrides, *sweep], sweep)
     rows: dict[str, dict[str, Entry]] = {}
+    tasks: dict[str, tuple[Description, bool]] = {}
     for values in itertools.product(*sweep.values()):
         swept = dict(zip(sweep, values, strict=True))
         config = load_config(task, [*overrides, *map("=".join, swept.items())])
         config.updated(seed=seeds[-1])
-        robot = describe_task(config)
+        if (which := config.model_dump_json(include={"world", "robot"})) not in tasks:
+            with open_simulator(config) as driver:
+                tasks[which] = driver.description, driver.replayable
+        robot, simulated = tasks[which]
         Objective.of(config, robot)
         for name, own_config, foreign in _share_out(config, robot, learners):
             # A sweep over a setting that this learner lacks leaves it with one label, and one row.
             words = [f"{key}={value}" for key, value in swept.items() if key not in foreign]
             label = " ".join([name, *words])
-            rows.setdefault(name, {})[label] = Entry(label, own_config, robot, seeds)
+            rows.setdefault(name, {})[label] = Entry(label, own_config, robot, seeds, simulated)
     entries = [entry for by_label in rows.values() for entry in by_label.values()]
     _check_size(entries)
     return entries

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import gymnasium
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ from gymnasium import spaces, wrappers
 from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.utils.env_checker import check_env
 
-from controller import train
+from controller import compare, train
 from controller.config import load_config
 from controller.robots import describe_task, open_simulator
 from drivers.contract import MoveFailed, StepLost
@@ -308,3 +310,15 @@ def test_possible_hardware_is_opened_and_moved_no_more_than_asked(here):
     Rail.calls.clear()
     assert tolman("train", task("Rail"), "--set", "robot.sensors=a,b").status == 2
     assert Rail.calls == ["open", "close"]
+
+
+@pytest.mark.parametrize("simulated", [None, True])
+def test_only_a_simulation_is_compared_on_several_workers(mocker, simulated):
+    Rail.calls.clear()
+    with ThreadPoolExecutor(2) as executor:
+        submit = mocker.spy(executor, "submit")
+        options = {"settings": {"world.simulated": simulated}, "executor": executor}
+        sweep = {"learner.epsilon": [0.1, 0.2]}
+        compare(task("Rail"), ["q"], seeds=2, max_steps=3, sweep=sweep, **options)
+    assert submit.called == bool(simulated)
+    assert (Rail.calls.count("open"), Rail.calls.count("step")) == (1 + 4, 4 * 3)
