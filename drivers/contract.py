@@ -63,6 +63,11 @@ class Driver(ABC):
         """Whether it is a simulation, so that a resume may repeat a run's steps on it."""
         return not self.physical
 
+    @property
+    def pending_request(self) -> str | None:
+        """What the next reset will ask the operator first, having gone unanswered before."""
+        return None
+
     @abstractmethod
     def reset(self) -> Readings:
         """Put the task back to its start, recovering first from any fault."""

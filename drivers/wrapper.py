@@ -27,6 +27,10 @@ class DriverWrapper(Driver):
     def replayable(self) -> bool:
         return self.driver.replayable
 
+    @property
+    def pending_request(self) -> str | None:
+        return self.driver.pending_request
+
     def reset(self) -> Readings:
         return self.driver.reset()
 

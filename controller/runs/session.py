@@ -17,7 +17,7 @@ from controller.runs.run import Run
 from controller.runs.snapshots import Snapshots
 from controller.runs.source import Source
 from drivers.contract import Attendant, Driver
-from firmware_protocol.errors import RunFailed, TolmanError, unusable_path
+from firmware_protocol.errors import BadInput, RunFailed, TolmanError, unusable_path
 from firmware_protocol.shell import command_line
 
 # A print in the firmware's main loop would otherwise fill the disk and the screen.
@@ -95,7 +95,7 @@ def learn(
 def unanswered(past: Journal, driver: Driver) -> str | None:
     """What the run's operator never confirmed, unless the driver is about to ask it anyway."""
     request = past.open_request()
-    return None if request == getattr(driver, "pending_request", None) else request
+    return None if request == driver.pending_request else request
 
 
 @contextmanager
@@ -126,6 +126,9 @@ def resumable(folder: Path, source: Source) -> Iterator[None]:
     except ObjectiveFailed as stop:
         command = command_line("tolman", "train", "--from", folder)
         stop.add_note(f"The run is saved. With the objective mended, go on with: {command} ...")
+        raise
+    except BadInput as stop:  # A resume would meet it again.
+        stop.add_note(f"The steps so far are saved in {folder}.")
         raise
     except (TolmanError, KeyboardInterrupt) as stop:
         stop.add_note(f"The run is saved. Go on with: {source.how_to_resume(folder)}")
