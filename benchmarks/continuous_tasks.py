@@ -25,6 +25,8 @@ class Task(NamedTuple):
     build: Callable[[int], Driver]
     budget: Budget
     optimum: float | None = None  # If known, the score is wasted steps. If not, minus the reward.
+    seeds: int = 40  # Fewer where a run is slow.
+    tuned_on: str | None = None  # Another task, whose peers' settings this one borrows.
 
     def score(self, stats: RunStatistics) -> float:
         if self.optimum is None:
@@ -72,34 +74,42 @@ def pendulum(seed: int) -> Driver:
     return GymDriver(env, seed)
 
 
-def _world(title: str, world: WorldSettings) -> Task:
+def _world(title: str, world: WorldSettings, seeds: int = 40) -> Task:
     budget = Budget(steps=5_000, episodes=100)
-    return Task(f"{title}: wasted steps", partial(SimulatorDriver, world), budget, world.optimum())
+    return Task(title, partial(SimulatorDriver, world), budget, world.optimum(), seeds)
 
 
 TASKS = {
-    "gripper": _world("gripper", GripperSettings()),
-    "short-stride": _world("gripper, stride 0.2 ± 0.05", GripperSettings(stride=0.2, jitter=0.05)),
-    "noisy": _world("gripper, noise 0.01", GripperSettings(noise=0.01)),
-    "chain": _world("chain", ChainSettings()),
+    "gripper": _world("Gripper", GripperSettings()),
+    "short-stride": _world(
+        "Gripper, stride 0.2 ± 0.05", GripperSettings(stride=0.2, jitter=0.05), seeds=20
+    ),
+    "noisy": _world("Gripper, noise 0.01", GripperSettings(noise=0.01), seeds=20),
+    "chain": _world("Chain", ChainSettings()),
     "car": Task(
-        "MountainCar-v0, 200-step limit: steps in 30 episodes",
+        "MountainCar, 30 episodes",
         partial(GymDriver.make, "MountainCar-v0"),
         Budget(steps=20_000, episodes=30),
+        seeds=10,
     ),
     "unlimited-car": Task(
-        "MountainCar-v0, no limit: steps in 30 episodes",
+        "MountainCar, no time limit, 30 episodes",
         partial(GymDriver.make, "MountainCar-v0", options={"max_episode_steps": -1}),
         Budget(steps=20_000, episodes=30),
+        seeds=5,
+        tuned_on="car",
     ),
     # Added after `forest` was tuned. The puddles then exposed a stall, which is mended.
     "acrobot": Task(
-        "Acrobot-v1: cost of 20 episodes",
+        "Acrobot, 20 episodes",
         partial(GymDriver.make, "Acrobot-v1"),
         Budget(steps=20_000, episodes=20),
+        seeds=5,
     ),
     "pendulum": Task(
-        "Pendulum-v1, three torques: cost of 20 episodes", pendulum, Budget(20_000, episodes=20)
+        "Pendulum, three torques, 20 episodes", pendulum, Budget(20_000, episodes=20), seeds=5
     ),
-    "puddles": Task("puddle world: cost of 50 episodes", PuddleWorld, Budget(20_000, episodes=50)),
+    "puddles": Task(
+        "Puddle world, 50 episodes", PuddleWorld, Budget(20_000, episodes=50), seeds=20
+    ),
 }

@@ -1,47 +1,46 @@
 """`model` beside R-max on Gymnasium's tabular tasks.
 
-The measure is the robot steps after which a learner's policy stays optimal, judged exactly from the
-task's own transition table after every episode. R-max is tuned for each task, on other seeds.
+The measure is the robot steps after which a learner's greedy policy stays optimal, judged exactly
+from the task's own transition table after every episode.
 """
 
-import argparse
 import itertools
 import math
-import statistics
-import time
+from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.peers.rmax import RMax, RMaxSettings
+from benchmarks import comparison
+from benchmarks.comparison import Peer, Row, Trial, timed_drive
+from benchmarks.peers.rmax import RMax
+from benchmarks.tuning import Choice, Grid
 from controller.budget import Budget
 from controller.learners.base import Learner
-from controller.learners.model import Model
-from controller.loop import drive
 from controller.run_statistics import RunStatistics
 from drivers.gym import GymDriver
 
 # A policy counts as optimal within this share of the best expected return.
 MARGIN = 0.02
-TUNING_SEEDS = range(8)
-FIRST_REPORTED_SEED = 1000
+SEEDS = range(1000, 1020)
 
 
 class Task(NamedTuple):
+    title: str
     id: str
     steps: int
     options: dict[str, Any] = {}  # noqa: RUF012 - never changed
 
 
 TASKS = {
-    "FrozenLake": Task("FrozenLake-v1", 8_000),
-    "CliffWalking": Task("CliffWalking-v1", 1_000),
-    "Taxi": Task("Taxi-v4", 7_000),
+    "lake": Task("FrozenLake", "FrozenLake-v1", 8_000),
+    "cliff": Task("CliffWalking", "CliffWalking-v1", 1_000),
+    "taxi": Task("Taxi", "Taxi-v4", 7_000),
     # Added after `model` was tuned.
-    "FrozenLake 8x8, no ice": Task("FrozenLake8x8-v1", 2_500, {"is_slippery": False}),
-    "CliffWalking, slippery": Task("CliffWalking-v1", 10_000, {"is_slippery": True}),
+    "dry-lake": Task("FrozenLake 8x8, no ice", "FrozenLake8x8-v1", 2_500, {"is_slippery": False}),
+    "icy-cliff": Task("CliffWalking, slippery", "CliffWalking-v1", 10_000, {"is_slippery": True}),
 }
 
 
@@ -81,62 +80,32 @@ class Judge:
         return self.verdicts[policy]
 
 
-def steps_to_optimum(
-    task: Task, judge: Judge, kind: type[Learner], settings: Any, seed: int
-) -> float:
-    """Infinite if the policy is not optimal at the end."""
+def trial(task: Task, judge: Judge, kind: type[Learner], settings: Choice, seed: int) -> Trial:
+    """A run whose policy is not optimal at the end costs all the steps that it had."""
     driver, stats = GymDriver.make(task.id, seed, task.options), RunStatistics()
-    learner = kind(driver.description, settings, seed)
-    optimal_since = math.inf
+    learner = kind(driver.description, kind.Settings(**settings), seed)
+    step_ms, optimal_since = [], None
     while stats.steps < task.steps:
-        for _ in drive(driver, learner, Budget(task.steps, stats.episodes + 1), stats):
-            pass
-        if stats.current_length == 0:
-            optimal_since = min(optimal_since, stats.steps) if judge.approves(learner) else math.inf
-    return optimal_since
+        episodes = stats.episodes + 1
+        step_ms += timed_drive(driver, learner, Budget(task.steps, episodes), stats)
+        if stats.episodes == episodes:
+            optimal_since = (optimal_since or stats.steps) if judge.approves(learner) else None
+    return Trial(optimal_since or task.steps, optimal_since is not None, step_ms)
 
 
-def tuned_rmax(task: Task, judge: Judge) -> RMaxSettings:
-    random = judge.weights.shape[-1] > 1
+def row(name: str, task: Task) -> Row:
+    judge = Judge(task)
+    stochastic = judge.weights.shape[-1] > 1
     best_reward = max(float(judge.payoffs.max()), 1.0)
-    candidates = [
-        RMaxSettings(tries=tries, r_max=r_max)
-        for tries in ((5, 10, 20, 40) if random else (1,))
-        for r_max in (0.0, best_reward / 100, best_reward)
-    ]
-    return min(
-        candidates,
-        key=lambda settings: statistics.median(
-            steps_to_optimum(task, judge, RMax, settings, seed) for seed in TUNING_SEEDS
-        ),
-    )
+    grid: Grid = {
+        "tries": (1, 2, 3, 5, 10, 20, 40) if stochastic else (1,),
+        "r_max": (0.0, best_reward / 200, best_reward / 100, best_reward / 10, best_reward),
+    }
+    rmax = Peer("R-max", RMax, grid, samples=math.prod(map(len, grid.values())))
+    return Row(name, task.title, partial(trial, task, judge), [rmax], SEEDS)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=40)
-    parser.add_argument("tasks", nargs="*", default=list(TASKS))
-    arguments = parser.parse_args()
-    seeds = range(FIRST_REPORTED_SEED, FIRST_REPORTED_SEED + arguments.seeds)
-    print("| Task | `model` | R-max | Ratio | R-max's settings | `model`, ms a step |")
-    print("|---|---|---|---|---|---|")
-    for name in arguments.tasks:
-        task = TASKS[name]
-        judge, started = Judge(task), time.process_time()
-        ours = [steps_to_optimum(task, judge, Model, Model.Settings(), seed) for seed in seeds]
-        pace = 1000 * (time.process_time() - started) / (task.steps * len(seeds))
-        tuned = tuned_rmax(task, judge)
-        theirs = [steps_to_optimum(task, judge, RMax, tuned, seed) for seed in seeds]
-        cells = [
-            f"{statistics.median(steps):,.0f} ({sum(map(math.isfinite, steps))} of {len(steps)})"
-            for steps in (ours, theirs)
-        ]
-        ratio = statistics.median(ours) / statistics.median(theirs)
-        settings = f"tries {tuned.tries}, r_max {tuned.r_max:g}"
-        print(
-            f"| {name} | {' | '.join(cells)} | {ratio:.2f} | {settings} | {pace:.2f} |", flush=True
-        )
-
+ROWS = [row(name, task) for name, task in TASKS.items()]
 
 if __name__ == "__main__":
-    main()
+    comparison.run(comparison.argument_parser(__doc__, "model"), ROWS)

@@ -1,11 +1,11 @@
 """Stable-Baselines3's DQN and RecurrentPPO, through Tolman's Gymnasium interface.
 
-Each is tuned on other seeds than it is reported on. docs/results.md says how to install them.
+Each is tuned by the same search as the other peers, and runs on the seeds of its task's row in
+`continuous` or `mazes`. docs/results.md says how to install them.
 """
 
-import itertools
-import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -15,13 +15,19 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
 
+from benchmarks import continuous, mazes
+from benchmarks.comparison import Trial, averages, print_table
+from benchmarks.tuning import Choice, search
 from controller.config import load_config
 from controller.envs import task_env
 
 EPISODES = 100
 MOST_STEPS = 15_000
-TUNING_SEEDS = range(2)
-REPORTED_SEEDS = range(1000, 1005)
+GRID = {"rate": (1e-3, 3e-3), "discount": (0.8, 0.95)}
+SEEDS = {
+    "gripper": next(row.seeds for row in continuous.ROWS if row.name == "gripper"),
+    "m-maze": mazes.SEEDS,
+}
 
 
 def dqn(env: gymnasium.Env[Any, Any], seed: int, rate: float, discount: float) -> DQN:
@@ -56,33 +62,25 @@ def recurrent_ppo(
     )
 
 
-def wasted_steps(task: str, build: Callable[..., Any], seeds: range, *tuning: float) -> list[int]:
-    """A run that hits the cap counts the steps that it took, which flatters the library."""
-    optimum, wasted = load_config(task).optimum(), []
-    for seed in seeds:
-        model = build(FlattenObservation(task_env(task)), seed, *tuning)
-        model.learn(MOST_STEPS, callback=StopTrainingOnMaxEpisodes(EPISODES))
-        wasted.append(round(model.num_timesteps - EPISODES * optimum))
-    return wasted
+def trial(task: str, build: Callable[..., Any], settings: Choice, seed: int) -> Trial:
+    model = build(FlattenObservation(task_env(task)), seed, **settings)
+    model.learn(MOST_STEPS, callback=StopTrainingOnMaxEpisodes(EPISODES))
+    waste = model.num_timesteps - EPISODES * load_config(task).optimum()
+    return Trial(waste, finished=model.num_timesteps < MOST_STEPS, step_ms=())
 
 
-def main() -> None:
-    torch.set_num_threads(1)
-    grid = list(itertools.product((1e-3, 3e-3), (0.8, 0.95)))
-    print("| Task | Library | Wasted steps, median | Each seed | Rate, discount |")
-    print("|---|---|---|---|---|")
-    for task, build in (
-        ("gripper", dqn),
-        ("m-maze", recurrent_ppo),
-        ("m-maze", dqn),
-        ("gripper", recurrent_ppo),
-    ):
-        scores = {tuning: sum(wasted_steps(task, build, TUNING_SEEDS, *tuning)) for tuning in grid}
-        best = min(grid, key=scores.__getitem__)
-        wasted = wasted_steps(task, build, REPORTED_SEEDS, *best)
-        median = statistics.median(wasted)
-        print(f"| {task} | {build.__name__} | {median:,} | {wasted} | {best} |", flush=True)
+def wasted_steps(task: str, build: Callable[..., Any], settings: Choice, seed: int) -> float:
+    return trial(task, build, settings, seed).cost
+
+
+def lines() -> Iterator[list[str]]:
+    for task, seeds in SEEDS.items():
+        for build in (dqn, recurrent_ppo):
+            best = search(partial(wasted_steps, task, build), GRID, samples=4).settings
+            runs = [trial(task, build, best, seed) for seed in seeds]
+            yield [task, str(len(seeds)), build.__name__, averages(runs), str(best)]
 
 
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(1)
+    print_table(["Task", "Seeds", "Library", "Wasted steps", "Settings"], lines())

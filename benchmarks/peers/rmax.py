@@ -47,6 +47,8 @@ class RMax(Learner):
         self.outcomes: Counter[tuple[int, int]] = Counter()
         self.values = np.zeros((0, self.actions))
         self.stale = False
+        self.greedy_values = np.zeros((0, self.actions))
+        self.greedy_stale = False
 
     @classmethod
     def objection(cls, robot: Description, settings: RMaxSettings) -> str | None:
@@ -54,11 +56,15 @@ class RMax(Learner):
 
     def choose(self, readings: Readings, step: int) -> int:
         state = self.states.get((*self.past, readings))
-        options = self._unknown_actions(state)
-        if not options:
-            values = self.values[state]
-            best = values.max()
-            options = np.flatnonzero(values >= best - _TOLERANCE * abs(best)).tolist()
+        options = self._unknown_actions(state) or _best_actions(self.values[state])
+        return options[int(self.rng.at(step) * len(options))]
+
+    def perform(self, readings: Readings, step: int) -> int:
+        """Greedy in the model of every step so far, known or not, with no optimism."""
+        if self.greedy_stale:
+            self._plan_greedily()
+        state = self.states.get((*self.past, readings))
+        options = range(self.actions) if state is None else _best_actions(self.greedy_values[state])
         return options[int(self.rng.at(step) * len(options))]
 
     def observe(self, transition: Transition) -> None:
@@ -67,6 +73,7 @@ class RMax(Learner):
         if self.settings.window > 1 and next_readings != readings:
             self.past = (*self.past, readings)[1 - self.settings.window :]
         after = _ENDED if terminated else self._number((*self.past, next_readings))
+        self.greedy_stale = True
         self.tries[pair] += 1
         self.rewards[pair] += reward
         self.outcomes[pair, after] += 1
@@ -97,19 +104,41 @@ class RMax(Learner):
         ]
 
     def _plan(self) -> None:
+        self.values = self._solve(self.settings.tries, self.optimism, np.zeros(len(self.states)))
+        self.stale = False
+
+    def _plan_greedily(self) -> None:
+        """An action that was never tried is worth the worst reward seen, for ever."""
+        worst = min(0.0, self._mean_rewards().min()) / (1 - self.settings.discount)
+        start = np.zeros(len(self.states))
+        start[: len(self.greedy_values)] = self.greedy_values.max(axis=1)
+        self.greedy_values = self._solve(1, worst, start)
+        self.greedy_stale = False
+
+    def _mean_rewards(self) -> NDArray[np.float64]:
+        return np.asarray(np.array(self.rewards) / np.maximum(self.tries, 1))
+
+    def _solve(
+        self, least_tries: int, unknown_value: float, start: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
         tries = np.array(self.tries)
-        known = tries >= self.settings.tries
+        known = tries >= least_tries
         pairs, afters = np.array(list(self.outcomes)).T
         chances = np.array(list(self.outcomes.values())) / tries[pairs]
         goes_on = known[pairs] & (afters != _ENDED)
-        payoffs = np.where(known, np.array(self.rewards) / np.maximum(tries, 1), self.optimism)
-        self.values = _value_iteration(
-            payoffs.reshape(-1, self.actions),
+        return _value_iteration(
+            np.where(known, self._mean_rewards(), unknown_value).reshape(-1, self.actions),
             pairs[goes_on],
             afters[goes_on],
             self.settings.discount * chances[goes_on],
+            start,
         )
-        self.stale = False
+
+
+def _best_actions(values: NDArray[np.float64]) -> list[int]:
+    options: list[float] = values.tolist()
+    best = max(options)
+    return [a for a, value in enumerate(options) if value >= best - _TOLERANCE * abs(best)]
 
 
 @numba.njit(cache=True)
@@ -118,10 +147,11 @@ def _value_iteration(
     pairs: NDArray[np.int64],
     afters: NDArray[np.int64],
     weights: NDArray[np.float64],
+    start: NDArray[np.float64],
 ) -> NDArray[np.float64]:
     """Each pair's value: its payoff plus the weighted values of the states that follow it."""
     states, actions = payoffs.shape
-    best = np.zeros(states)
+    best = start.copy()
     values = payoffs.copy()
     for _ in range(_MOST_SWEEPS):
         values = payoffs.copy()

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from benchmarks.discrete import TASKS, Judge, steps_to_optimum
-from benchmarks.peers.rmax import RMax, RMaxSettings
+from benchmarks.discrete import TASKS, Judge, trial
+from benchmarks.peers.rmax import RMax
 from controller.budget import Budget
 from controller.config import load_config
 from controller.learners.model import Model
@@ -36,14 +36,13 @@ def model_for(driver):
     return Model(driver.description, Model.Settings(), seed=0)
 
 
-@pytest.mark.parametrize("name", ["CliffWalking", "Taxi"])
+@pytest.mark.parametrize("name", ["cliff", "taxi"])
 def test_it_reaches_the_optimum_in_fewer_steps_than_rmax(name):
     task = TASKS[name]._replace(steps=TASKS[name].steps * 6 // 10)
     judge = Judge(task)
-    theirs = steps_to_optimum(task, judge, RMax, RMaxSettings(r_max=0.2), seed=0)
-    assert (
-        steps_to_optimum(task, judge, Model, Model.Settings(), seed=0) < 0.9 * theirs < task.steps
-    )
+    theirs = trial(task, judge, RMax, {"r_max": 0.2}, seed=0)
+    assert theirs.finished
+    assert trial(task, judge, Model, {}, seed=0).cost < 0.9 * theirs.cost
 
 
 def test_it_learns_slippery_ice():
