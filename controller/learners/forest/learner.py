@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -37,6 +38,11 @@ class ForestSettings(Settings):
     optimism: float = Field(0.06, ge=0, le=100)
 
 
+class Forecast(NamedTuple):
+    readings: Readings
+    reward: float
+
+
 class Forest(Learner):
     version = 2
     Settings = ForestSettings
@@ -57,8 +63,6 @@ class Forest(Learner):
 
     @classmethod
     def objection(cls, robot: Description, settings: ForestSettings) -> str | None:
-        if not robot.senses_state:
-            return "needs sensors that tell the robot's whole state"
         if len(robot.sensors) > MOST_SENSORS:
             return f"takes at most {MOST_SENSORS} sensors, not {len(robot.sensors)}"
         if len(robot.actions) > MOST_ACTIONS:
@@ -72,6 +76,14 @@ class Forest(Learner):
         if self._planner is None or untried[allowed].any():
             return _best(untried.astype(float), allowed, rng)
         return _best(self._planner.merits(as_array(readings), rng), allowed, rng)
+
+    def forecast(self, readings: Readings, action: int) -> Forecast | None:
+        """The median outcome of an action, once there is a model. It changes nothing."""
+        if self._planner is None:
+            return None
+        moves = self.model.imagine(as_array(readings)[None], 4 * TREES, 0.0, self._stream(CHOOSING))
+        next_readings = np.median(moves.landing[0, action], axis=0)
+        return Forecast(tuple(next_readings.tolist()), float(np.median(moves.reward[0, action])))
 
     def observe(self, transition: Transition) -> None:
         if self._between_episodes:

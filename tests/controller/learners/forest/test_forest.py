@@ -182,6 +182,7 @@ def test_a_replayed_journal_gives_the_same_choices():
         if step.number % 40 == 0:  # None of these may leave a mark.
             live.choose((0.1, 0.9, 0.5), 1)
             live.perform(step.readings, 1)
+            live.forecast(step.readings, 2)
             live.explain()
 
     resumed = forest(driver, seed=7)
@@ -203,6 +204,15 @@ def test_performing_ignores_optimism_and_learns_nothing():
     assert learner.memory.size == 300
 
 
+def test_it_forecasts_readings_and_reward_once_it_has_a_model():
+    driver = Rail(lambda x: (-x, False))
+    learner = forest(driver)
+    assert learner.forecast((0.0,), 2) is None
+    run_trial(driver, learner, Budget(60))
+    forecast = learner.forecast((0.0,), 2)
+    assert (*forecast.readings, forecast.reward) == pytest.approx((0.07, -0.07), abs=0.01)
+
+
 def test_it_explains_its_actions_and_its_plan(trained):
     effects, plan = trained[0].explain()
     assert [row[0] for row in effects.rows] == ["open", "close", "left", "right"]
@@ -220,7 +230,6 @@ def test_it_can_perform_and_explain_before_it_has_learned():
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"senses_state": False}, "whole state"),
         ({"sensors": tuple(Sensor(f"s{n}", "continuous", 0, 1) for n in range(17))}, "16 sensors"),
         ({"actions": tuple(map(str, range(33)))}, "32 actions"),
     ],
