@@ -22,7 +22,11 @@ _CHANGE_ODDS = 1e-5
 
 
 class Counts:
-    """A pair is numbered state * actions + action. An outcome is a next state and reward sign."""
+    """A pair is numbered state * actions + action. An outcome is a next state.
+
+    Endings have no state to tell them apart, so the sign of the reward does. Elsewhere rewards are
+    only averaged: noise in them would make a reliable action look as if it had more to show.
+    """
 
     def __init__(self, actions: int) -> None:
         self.actions = actions
@@ -54,7 +58,8 @@ class Counts:
 
     def add(self, pair: int, next_state: int, reward: float) -> None:
         outcomes = self.outcomes_of.setdefault(pair, {})
-        outcome = outcomes.setdefault((next_state, float(np.sign(reward))), len(self.count))
+        ending = float(np.sign(reward)) if next_state == TERMINAL else 0.0
+        outcome = outcomes.setdefault((next_state, ending), len(self.count))
         if outcome == len(self.count):
             self.pair.append(pair)
             self.next_state.append(next_state)

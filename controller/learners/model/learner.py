@@ -37,7 +37,7 @@ class ModelSettings(Settings):
 
 
 class Model(Learner):
-    version = 2
+    version = 3
     Settings = ModelSettings
 
     def __init__(self, robot: Description, settings: ModelSettings, seed: int) -> None:

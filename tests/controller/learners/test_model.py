@@ -95,3 +95,12 @@ def test_it_does_not_wait_about_for_misreadings():
     driver = SimulatorDriver(load_config("h-maze", ["world.noise=0.02"]).world)
     stats = run_trial(driver, model_for(driver), Budget(3000, 100))
     assert stats.episodes == 100
+
+
+@pytest.mark.parametrize("noise", [0.001, 0.05])
+def test_a_little_noise_in_rewards_does_not_slow_it(noise):
+    def earned(noise):
+        driver = SimulatorDriver(load_config("crawler", [f"world.reward_noise={noise}"]).world)
+        return sum(run_trial(driver, model_for(driver), Budget(400, episode_limit=200)).returns)
+
+    assert earned(noise) > 0.9 * earned(0) > 150
