@@ -2,25 +2,20 @@
 
 import ctypes
 
-from serial import win32
-
 ERROR_TIMEOUT = 1460
 
 _find_function = ctypes.WinDLL.__getitem__
-_get_overlapped_result = win32.GetOverlappedResult
 
 
 def find_function(library, name):
-    """pyserial's port listing does not import without this function, which Wine lacks."""
     if name == "CM_MapCrToWin32Err":
+        # Wine lacks it, and pyserial's port listing does not import without it.
         return lambda code, default: default
-    return _find_function(library, name)
-
-
-def get_overlapped_result(*arguments):
-    """A read that times out succeeds on Windows, with the bytes that came."""
-    return _get_overlapped_result(*arguments) or win32.GetLastError() == ERROR_TIMEOUT
+    function = _find_function(library, name)
+    if name == "GetOverlappedResult":
+        # On Windows a read that times out succeeds, with the bytes that came.
+        function.errcheck = lambda worked, *_: worked or ctypes.GetLastError() == ERROR_TIMEOUT
+    return function
 
 
 ctypes.WinDLL.__getitem__ = find_function
-win32.GetOverlappedResult = get_overlapped_result

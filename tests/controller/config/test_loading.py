@@ -52,7 +52,7 @@ def test_gymnasium_options_get_their_types():
 
 def test_a_maze_path_is_relative_to_its_config_and_the_run_keeps_the_maze(here):
     (here / "lab").mkdir()
-    (here / "lab" / "small.txt").write_text("S.G\n")
+    (here / "lab" / "small.txt").write_bytes(b"S.G\n")
     config = load(here / "lab", "world:\n  kind: maze\n  file: small.txt\n")
     assert config.world.layout == "S.G\n"
     assert config.optimum() == 2

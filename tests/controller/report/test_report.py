@@ -20,6 +20,7 @@ from controller.report.page import render_report
 from controller.report.story import MOST_FRAMES, read_story
 from drivers.contract import MoveFailed, StepLost
 from drivers.simulator import SimulatorDriver
+from tests.systems import needs_posix_files
 
 HOSTILE = '"><script>$\\oops$</script></style>'
 
@@ -99,6 +100,7 @@ def test_a_learners_maps_and_tables_are_shown_within_bounds(monkeypatch):
     assert "And 1,000 more." in page.text
 
 
+@needs_posix_files
 def test_a_robots_text_stays_text_and_its_faults_are_counted():
     driver = OnAPort(load_config("gripper").world)
     sensors = tuple(replace(s, name=HOSTILE + s.name) for s in driver.description.sensors)

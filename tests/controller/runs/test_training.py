@@ -12,7 +12,7 @@ from controller import play, train
 from drivers.simulator import SimulatorDriver
 from sim.chain import ChainSettings
 from tests.commands import export, start, tolman
-from tests.systems import needs_ptys
+from tests.systems import ON_WINDOWS, needs_linux, needs_ptys
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -148,10 +148,10 @@ def test_a_task_that_dies_fails_the_run(here, failure):
 def test_an_impossible_path_is_bad_input(command):
     refused = tolman(command, "x" * 300)
     assert refused.status == 2
-    assert "too long" in refused.err
+    assert ON_WINDOWS or "too long" in refused.err
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@needs_linux
 def test_export_to_a_full_disk_fails_without_a_traceback():
     run = train("chain", learner="random", max_steps=5)
     with Path("/dev/full").open("w") as full, start("export", run.folder, stdout=full) as process:

@@ -1,16 +1,19 @@
 """The fault budget lets a learner find out which moves always fail, and stops a faulty robot."""
 
+import csv
 import random
 from collections import Counter
 
 import pytest
 
+from controller import train
 from drivers.contract import MoveFailed
 from firmware_protocol.description import Description, Sensor
 from firmware_protocol.errors import RunFailed
 from firmware_protocol.messages import Verdict
 from sim.board.virtual import VirtualBoard
 from tests.benches import Lab
+from tests.commands import tolman
 
 LENGTH = 10
 
@@ -34,7 +37,7 @@ class Corridor:
 
     def step(self, action):
         self.cell += 1
-        return self.sense(), 0.0, self.cell == LENGTH
+        return self.sense(), float(self.cell == LENGTH), self.cell == LENGTH
 
     def sense(self):
         return (self.cell + (self.kind == "continuous") * self.noise.uniform(-0.05, 0.05),)
@@ -69,6 +72,15 @@ def test_a_learner_may_try_each_of_many_walls_five_times(kind):
     lab = Lab(Corridor(kind), board=BumpingBoard)
     assert learn(lab.driver(), tries=5)
     assert lab.operator.faults == {"jam": 125}
+
+
+@pytest.mark.usefixtures("here")
+def test_a_real_learner_gets_through_and_its_failures_are_exported():
+    lab = Lab(Corridor("discrete"), board=BumpingBoard)
+    run = train(driver=lab.driver(), learner="model", max_steps=1500, episodes=200, out="run")
+    rows = list(csv.DictReader(tolman("export", "run", "--full").out.splitlines()))
+    assert sum(row["outcome"] == "failed" for row in rows) == run.faults["jam"] > 20
+    assert [row["outcome"] for row in rows[-LENGTH:]] == ["done"] * LENGTH
 
 
 def test_a_learner_that_never_learns_is_stopped():
