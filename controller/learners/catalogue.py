@@ -20,6 +20,7 @@ BUILT_IN = {
     "q": "controller.learners.q:Q",
     "random": "controller.learners.uniform:Uniform",
     "forest": "controller.learners.forest:Forest",
+    "smooth": "controller.learners.smooth:Smooth",
     "mapper": "controller.learners.mapper:Mapper",
     "model": "controller.learners.model:Model",
 }

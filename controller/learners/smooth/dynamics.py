@@ -1,0 +1,58 @@
+"""Rival models of how the robot moves, scored on forecasts made before the steps were seen."""
+
+import numpy as np
+
+from controller.learners.smooth.arrays import Floats, singles
+from controller.learners.smooth.compiled import advance
+from controller.learners.smooth.features import Features
+from controller.learners.smooth.gp import GaussianProcess, regression
+from controller.learners.smooth.tuning import TUNING
+
+_LEAST_ERROR = 1e-8  # Squared. A perfect forecast must not outweigh all the others.
+
+
+class Dynamics:
+    """A Gaussian process for the change of each coordinate."""
+
+    def __init__(self, features: Features, history: bool, curved: bool) -> None:
+        self.features = features
+        self.name = f"{'curved' if curved else 'linear'}, with{'' if history else 'out'} history"
+        age = features.age[: features.next_position[0]]
+        used = np.flatnonzero(age <= (TUNING.lags if history else 0))
+        self.near = used[curved & (age[used] <= 1)]
+        self.processes = [
+            GaussianProcess(features.age, used, self.near) for _ in range(features.coordinates)
+        ]
+        self.handicap = TUNING.curve_handicap * curved  # Lines extrapolate more safely.
+        self.error = 0.0  # The mean log of the squared error.
+        self.scored = 0
+        self.forecasts = singles(np.zeros((len(features.age), 0)))  # A column for each still open.
+        self.pack()
+
+    @property
+    def loss(self) -> float:
+        return self.error + self.handicap
+
+    def pack(self) -> None:
+        """Bring the forms that the planner uses up to date with the processes."""
+        self.regression = regression([each.function for each in self.processes], self.near)
+        # With a delay, futures differ at first only in actions whose effects are yet to come.
+        actions, heading = self.features.actions, self.regression.linear.copy()
+        by_age = heading[:, actions].reshape(len(heading), TUNING.lags + 1, -1)
+        heading[:, actions] = by_age[:, ::-1].cumsum(axis=1)[:, ::-1].reshape(len(heading), -1)
+        self.heading = heading
+
+    def score(self, inputs: Floats, units: Floats) -> Floats:
+        """Carry the open forecasts through a step, and return the newest's last change."""
+        features = self.features
+        x = singles(np.column_stack([inputs, self.forecasts[:, : TUNING.forecast_steps - 1]]))
+        x[features.action] = inputs[features.action, None]
+        self.forecasts = advance(features.body, self.regression, x)
+        misses = self.forecasts[features.position].T - inputs[features.next_position]
+        errors = ((misses / units[features.position]) ** 2).mean(axis=0)
+        self.scored = min(self.scored + 1, TUNING.score_window)
+        self.error += (np.log(errors + _LEAST_ERROR).mean() - self.error) / (self.scored + 4)
+        return np.array(self.forecasts[features.last_change, 0], float)
+
+    def end_episode(self) -> None:
+        self.forecasts = self.forecasts[:, :0].copy()

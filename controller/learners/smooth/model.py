@@ -1,0 +1,156 @@
+"""All that is learned of the robot's motion and rewards, refitted a little in each step."""
+
+import numpy as np
+
+from controller.learners.smooth.arrays import Floats, Indices, Rows, Singles, singles, spread
+from controller.learners.smooth.compiled import advance, predict
+from controller.learners.smooth.dynamics import Dynamics
+from controller.learners.smooth.features import Features
+from controller.learners.smooth.gp import Data, GaussianProcess, regression
+from controller.learners.smooth.memory import Memory
+from controller.learners.smooth.tuning import TUNING
+
+REWARD = -1  # The last target.
+
+
+class Model:
+    def __init__(self, features: Features, memory: Memory) -> None:
+        self.features, self.memory = features, memory
+        self.rivals = [
+            Dynamics(features, history=True, curved=False),
+            Dynamics(features, history=True, curved=True),
+            Dynamics(features, history=False, curved=True),
+        ]
+        everything, near = np.arange(len(features.age)), np.flatnonzero(features.age <= 1)
+        self.reward_process = GaussianProcess(features.age, everything, near)
+        self.reward = regression([self.reward_process.function], near)
+        self.readings_bear_on_reward = False
+        self.units = np.ones(len(features.age))
+        self.valid_from = np.zeros(features.coordinates + 1, int)  # A step number for each target.
+        self.changes_noticed = 0
+        self.queue: list[tuple[int, int]] = []  # The fits that are due: a rival, and a target.
+        self.passes = 0  # Times that the queue has been filled.
+        self.began = 0  # The step from which the data's growth is counted.
+        self.due = max(TUNING.opening, len(features.action) + 1)
+
+    @property
+    def dynamics(self) -> Dynamics:
+        return min(self.rivals, key=lambda rival: rival.loss)
+
+    @property
+    def noise(self) -> Floats:
+        """Of each target."""
+        return np.array([each.noise for each in (*self.dynamics.processes, self.reward_process)])
+
+    def tries(self) -> Indices:
+        """Of each action, in the steps that still count."""
+        rows = self.memory.rows
+        actions = rows["actions"][rows["number"] >= self.valid_from[0], 0]
+        return np.bincount(actions, minlength=len(self.features.body.codes))
+
+    def knows_the_actions(self) -> bool:
+        """An untried action is forecast to do nothing, so no plan would ever try it."""
+        tries = self.tries()
+        variety = min(len(tries), len(self.features.action) + TUNING.opening)
+        enough = tries.min() >= TUNING.opening // len(tries)
+        return bool(enough and np.count_nonzero(tries) >= variety)
+
+    def imagine(self, step: Rows) -> Singles:
+        """A step as a column of inputs, with the next position forecast."""
+        x = singles(self.features.encode(step)[0].T)
+        advance(self.features.body, self.dynamics.regression, x)
+        return x
+
+    def forecast(self, step: Rows) -> tuple[Floats, float]:
+        """The readings after a step, and its reward."""
+        x = self.imagine(step)
+        position = x[self.features.next_position, 0].astype(float)
+        return self.features.decode(position), float(predict(self.reward, x)[0, 0])
+
+    def observe(self, step: Rows, rng: np.random.Generator) -> None:
+        """Score the rivals on a step, remember it, and check that the robot is still the same."""
+        step["jolted"] = self.features.at_a_stop(step["readings"][0, 0])
+        if self.passes < 2:
+            self.memory.add(step)
+            return
+        (inputs,), (targets,) = self.features.encode(step)
+        leader = self.rivals.index(self.dynamics)
+        changes = [rival.score(inputs, self.units) for rival in self.rivals][leader]
+        reward = predict(self.reward, singles(inputs[:, None]))[0]
+        misses = np.abs(np.append(changes, reward) - targets)
+        if self.memory.seen > TUNING.settled:
+            knock = TUNING.knock * self.units[self.features.last_change]
+            step["jolted"] |= (misses[:REWARD] > knock).any()
+        self.memory.add(step)
+        surprising = np.flatnonzero(misses > TUNING.surprise * self.noise)
+        if len(surprising) and self.memory.seen % TUNING.check_every == 0:
+            self._check(int(rng.choice(surprising)), int(rng.choice(TUNING.change_windows)))
+
+    def refit(self, rng: np.random.Generator) -> None:
+        """Do this step's share of the fitting."""
+        seen, targets = self.memory.seen, range(self.features.coordinates)
+        if not self.queue and seen >= self.due:
+            self.queue = [(0, REWARD), *((r, t) for r in range(len(self.rivals)) for t in targets)]
+            self.due = seen + 1 + min(int(TUNING.growth * (seen - self.began)), TUNING.longest_wait)
+            self.passes += 1
+        work = TUNING.rows_a_step
+        while self.queue and work > 0:
+            rival, target = self.queue.pop(0)
+            self._fit(self.rivals[rival], target, rng)
+            work -= TUNING.rows_a_fit + self.memory.size
+
+    def start_afresh(self) -> None:
+        """Refit, and judge the rivals, as often as at the start."""
+        self.began = self.due = self.memory.seen
+        self.queue = []
+        for rival in self.rivals:
+            rival.scored = 0
+
+    def _fit(self, rival: Dynamics, target: int, rng: np.random.Generator) -> None:
+        data, rows = self._data(target)
+        if not len(rows):
+            return
+        self.units = data.x_unit
+        process = self.reward_process if target == REWARD else rival.processes[target]
+        if data.y.any():
+            process.tune(data, rng)
+        evidence = process.fit(data)
+        if target == REWARD:
+            self.reward = regression([process.function], process.near)
+            baseline = _evidence_of_actions_alone(data.y, rows["actions"][:, 0])
+            self.readings_bear_on_reward = evidence > baseline + TUNING.evidence
+        else:
+            rival.pack()
+
+    def _check(self, target: int, window: int) -> None:
+        """Forget what the old steps say of motion, or of rewards, if they now mislead."""
+        target = REWARD if target == self.features.coordinates else target
+        data, rows = self._data(target)
+        process = self.reward_process if target == REWARD else self.dynamics.processes[target]
+        tolerance = TUNING.reward_tolerance if target == REWARD else 0.0
+        if len(rows) > 3 * window and process.misled(data, window, tolerance):
+            affected = slice(REWARD, None) if target == REWARD else slice(REWARD)
+            self.valid_from[affected] = self.memory.seen - 3 * window // 4
+            self.changes_noticed += 1
+            self.start_afresh()
+
+    def _data(self, target: int) -> tuple[Data, Rows]:
+        """The steps that a target is fitted to. Outdated ones still help to set the units."""
+        rows = self.memory.rows
+        inputs, targets = self.features.encode(rows)
+        known = ~rows["ended" if target == REWARD else "failed"]
+        y = targets[known if known.any() else ~known, target]
+        x_mean, x_unit = inputs.mean(axis=0), self.features.scales(inputs, targets)
+        y_mean, y_unit = float(np.median(y) if np.ptp(y) == 0 else y.mean()), float(spread(y))
+        valid = known & (rows["number"] >= self.valid_from[target])
+        x, y = (inputs[valid] - x_mean) / x_unit, (targets[valid, target] - y_mean) / y_unit
+        doubts = self.features.doubts(rows)[valid]
+        return Data(x, y, doubts, x_mean, x_unit, y_mean, y_unit), rows[valid]
+
+
+def _evidence_of_actions_alone(rewards: Floats, actions: Floats) -> float:
+    """The log likelihood of rewards that are a mean for each action, plus noise."""
+    _, groups, counts = np.unique(actions, return_inverse=True, return_counts=True)
+    residuals = rewards - (np.bincount(groups, rewards) / counts)[groups]
+    variance = (residuals**2).mean() + TUNING.least_noise**2
+    return float(-((residuals**2).sum() / variance + len(rewards) * np.log(variance)) / 2)

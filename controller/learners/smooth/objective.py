@@ -1,0 +1,145 @@
+"""What the planner should want: rewards, the right endings, and new places or safe ones."""
+
+import math
+from enum import StrEnum
+
+import numpy as np
+
+from controller.learners.smooth.arrays import Flags, Floats, Rows, evenly, singles
+from controller.learners.smooth.compiled import Problem, Regression
+from controller.learners.smooth.endings import NO_HAZARD, fit_hazard
+from controller.learners.smooth.gp import density
+from controller.learners.smooth.memory import begins_episode
+from controller.learners.smooth.model import REWARD, Model
+from controller.learners.smooth.tuning import TUNING
+from firmware_protocol.task import RunningRewards
+
+_RESOLUTION = 0.01  # Of an input's unit.
+
+
+class Stance(StrEnum):
+    SEARCHING = "searching new places, as none has yet paid better than another"
+    CURIOUS = "following the rewards, with a fading bonus for new places"
+    CAUTIOUS = "following the rewards, and wary of straying, as an ending would be a loss"
+    DIRECT = "heading for the goal"
+
+
+class Objective:
+    def __init__(self, discount: float) -> None:
+        self.discount = discount
+        self.rewards = RunningRewards()
+        self.success = self.failure = NO_HAZARD
+        self.prize = self.penalty = 0.0  # The mean final reward of each.
+        self.failures = 0
+        self.waited = self.longest_wait = 0  # Steps, for a success.
+        self.successes_from = 0  # Earlier ones no longer count.
+        self.steps = 0
+
+    def observe(self, step: Rows, number: int) -> None:
+        self.steps, self.waited = self.steps + 1, self.waited + 1
+        if not step["ended"][0]:
+            self.rewards.add(float(step["reward"][0]))
+        elif self._succeeded(step)[0]:
+            self.longest_wait, self.waited = max(self.longest_wait, self.waited), 0
+        else:
+            self.failures += 1
+        if self.longest_wait and self.waited > TUNING.overdue * self.longest_wait + TUNING.horizon:
+            # The goal may have moved, so it is looked for anew.
+            self.success, self.successes_from, self.longest_wait = NO_HAZARD, number, 0
+
+    def refit(self, model: Model) -> None:
+        rows = model.memory.rows
+        won, current = self._succeeded(rows), rows["number"] >= self.successes_from
+        lost, won = rows["ended"] & ~won, won & current
+        inputs, _ = model.features.encode(rows)
+        self.success = fit_hazard(model.features, inputs[current], won[current])
+        self.failure = fit_hazard(model.features, inputs, lost)
+        self.prize = float(rows["reward"][won].mean()) if won.any() else 0.0
+        self.penalty = float(rows["reward"][lost].mean()) if lost.any() else 0.0
+
+    def stance(self, model: Model) -> Stance:
+        if len(self.success.rows):
+            return Stance.DIRECT
+        if self.rewards.steps_pay:
+            return Stance.CAUTIOUS
+        if model.readings_bear_on_reward:
+            return Stance.CAUTIOUS if self.failures else Stance.CURIOUS
+        # On a floor that pays nothing, penalties may be all there is, or may bar the way to a goal.
+        allowed = math.log(1 + self.steps / TUNING.half_life, TUNING.retry_growth)
+        only_penalties = self.penalty < 0 and not self.rewards.steps_cost
+        return Stance.CAUTIOUS if only_penalties and self.failures > allowed else Stance.SEARCHING
+
+    def problem(self, model: Model, exploring: bool) -> Problem:
+        low, high = (self.rewards.low, self.rewards.high) if self.rewards.count else (0.0, 0.0)
+        fade = 1 / (1 + self.steps / TUNING.half_life)
+        best = high + TUNING.headroom * fade * (high - low)  # No forecast counts for more.
+        unit = max(high - low, abs(high), abs(self.prize), abs(self.penalty)) or 1.0
+        future = self.discount / (1 - self.discount)
+        # A success is never worse than carrying on at best, nor a failure better than at worst.
+        success_stake = max(self.prize - best - future * min(best, 0.0), 0.0)
+        failure_stake = min(self.penalty - best + future * (min(low, 0.0) - best), -unit)
+
+        stance = self.stance(model)
+        reward_weight, novelty_weight, familiar = 1.0, 0.0, _around_start
+        if stance == Stance.CAUTIOUS:
+            novelty_weight = TUNING.caution * fade * failure_stake
+        elif stance == Stance.DIRECT:  # It guides the beam until the goal is within reach.
+            novelty_weight = TUNING.lure * fade * success_stake
+        elif stance == Stance.CURIOUS and exploring:
+            novelty_weight, familiar = TUNING.curiosity * fade * (high - low), _around_visits
+        elif stance == Stance.SEARCHING and exploring:
+            reward_weight, novelty_weight, familiar = 0.0, 1.0, _around_visits
+            failure_stake = -1 - future
+
+        features, dynamics = model.features, model.dynamics
+        traits = np.r_[features.position, features.last_change, features.last_change]
+        return Problem(
+            body=features.body,
+            dynamics=dynamics.regression,
+            heading=dynamics.heading,
+            resolution=singles(_RESOLUTION * model.units[traits]),
+            reward=model.reward,
+            reward_weight=reward_weight,
+            best_reward=best,
+            familiarity=familiar(model),
+            novelty_weight=novelty_weight,
+            success=self.success,
+            success_stake=success_stake if stance == Stance.DIRECT else 0.0,
+            failure=self.failure,
+            failure_stake=failure_stake,
+            discount=self.discount,
+        )
+
+    def _succeeded(self, rows: Rows) -> Flags:
+        won: Flags = rows["ended"] & ~rows["failed"]
+        won[won] = [self.rewards.is_success(reward) for reward in rows["reward"][won]]
+        return won
+
+
+def _around_start(model: Model) -> Regression:
+    """One bump, at rest where episodes start, and as wide as the robot has strayed."""
+    features, rows = model.features, model.memory.rows
+    near, first = np.r_[features.next_position, features.last_change], begins_episode(rows)
+    starts, _ = features.encode(rows[first] if first.any() else rows[:1])
+    home = np.r_[starts[:, features.position].mean(axis=0), np.zeros(features.coordinates)]
+    reach = np.sqrt(((_landmarks(model)[:, near] - home) ** 2).mean(axis=0))
+    plain = slice(len(features.plain))
+    reach[plain] = np.maximum(reach[plain], TUNING.least_reach * features.spans)
+    widths = (reach + _RESOLUTION * model.units[near]) * np.sqrt(len(near))
+    return density(home[None], widths, near, len(features.age))
+
+
+def _around_visits(model: Model) -> Regression:
+    """A bump at each of a sample of the steps taken. Noise widens them: it is no novelty."""
+    features, blur = model.features, np.zeros(len(model.units))
+    near = np.r_[features.next_position, features.last_change, features.action]
+    blur[features.last_change] = 2 * model.noise[:REWARD]
+    blur[features.next_position[: len(features.plain)]] = 2 * model.noise[: len(features.plain)]
+    widths = TUNING.bandwidth * model.units + blur
+    widths[features.action] = 1
+    return density(_landmarks(model)[:, near], widths[near], near, len(features.age))
+
+
+def _landmarks(model: Model) -> Floats:
+    rows = model.memory.rows
+    return model.features.encode(rows[evenly(len(rows), TUNING.landmarks)])[0]

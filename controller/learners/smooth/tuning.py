@@ -1,0 +1,79 @@
+"""Every tuning constant of `smooth`. One set serves all robots."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # Memory.
+    lags: int = 6  # Earlier steps that a model may look back on.
+    capacity: int = 1024
+    kept_of_rehearsal: int = 256
+    circle_tolerance: float = 0.1  # Of the radius of a cosine and a sine.
+    settled: int = 24  # Steps before a large miss can mean a collision.
+    knock: float = 4.0  # A miss of this many typical changes is a collision.
+
+    # Gaussian processes. Variances are logarithms, for standardised inputs and targets.
+    linear_prior: float = -2.0
+    linear_fade: float = 3.0  # Times the square root of an input's age.
+    relevance_prior: float = -3.0
+    relevance_fade: float = 2.0  # Times an input's age.
+    amplitude_prior: float = -2.0
+    noise_prior: float = -6.0
+    jolt_prior: float = 2.0
+    prior_variance: float = 16.0
+    least_noise: float = 3e-3  # A standard deviation.
+    tuning_rows: int = 96
+    tuning_rounds: int = 6
+    tuning_rate: float = 0.3
+    centres: int = 160
+    unexplained: float = 0.1  # Centres are added until they miss only this share of the noise.
+
+    # When to fit, and which model to believe.
+    opening: int = 8  # Steps before the first fit.
+    growth: float = 0.08
+    longest_wait: int = 250
+    rows_a_step: int = 300  # The work of fitting, in rows. A fit starts while any is left.
+    rows_a_fit: int = 40  # What a fit costs before its first row.
+    forecast_steps: int = 8
+    score_window: int = 1000
+    curve_handicap: float = 0.3  # In the logarithm of the squared error.
+    evidence: float = 3.0  # Nats that show that the readings bear on the reward.
+
+    # Noticing that the robot has changed.
+    surprise: float = 1.5  # A miss of this many times the noise prompts a check.
+    check_every: int = 4
+    change_windows: tuple[int, int] = (16, 48)  # Steps judged: for a gross change, and a subtle.
+    reward_tolerance: float = 0.2  # Of the rewards' spread. A smaller change is let pass.
+    change_evidence: float = 10.0  # Nats.
+
+    # Endings.
+    ending_rows: int = 512
+    ending_rounds: int = 24
+    ending_penalty: float = 0.03
+
+    # Exploring.
+    landmarks: int = 96
+    bandwidth: float = 0.3  # Of the spread of the states visited.
+    curiosity: float = 0.005  # Of the spread of the rewards.
+    caution: float = 0.002  # Of the cost of a failure.
+    lure: float = 0.0002  # Of the worth of a success.
+    half_life: int = 100  # Steps in which curiosity, caution, lure and headroom halve.
+    least_reach: float = 0.05  # Of a sensor's range. Caution allows this much at least.
+    headroom: float = 0.1  # How far a reward may beat the best seen, as a share of their spread.
+    retry_growth: float = 4.0  # A search risks one more penalty as the run grows by this factor.
+    overdue: float = 4.0  # Times the longest wait for a success.
+
+    # Planning.
+    horizon: int = 120
+    beam: int = 144
+    least_beam: int = 48
+    work: int = 3_000_000  # Multiplications for each step of the horizon.
+    holds: tuple[int, ...] = (1, 2, 4, 8)  # The most steps for an action. A search draws one.
+    hold_growth: int = 4  # Steps of the horizon in which a hold may lengthen by one.
+    branching: int = 3
+    lookahead: float = 30.0  # A candidate is ranked as if its last reward lasted this long.
+    plan_life: int = 100  # Steps between fresh plans. It bounds the planning on resuming.
+
+
+TUNING = Tuning()
