@@ -73,7 +73,10 @@ def judged(
     if objective:
         outcome, success = objective.judge(last or step.readings, step.action, report)
     outcome = within_range(outcome, robot)
-    return Step(*step[:4], outcome, False, None if outcome == report else report, success)
+    differing = None if outcome == report else report
+    return Step(
+        step.number, step.episode, step.readings, step.action, outcome, False, differing, success
+    )
 
 
 def teach(learner: Learner, step: Step, learning: bool = True) -> None:

@@ -12,6 +12,7 @@ Readings = tuple[float, ...]
 MAX_SENSORS = 256
 MAX_ACTIONS = 256
 MAX_TEXT_LENGTH = 100
+MAX_TEXT_BYTES = 32  # On the wire.
 
 # Noise, rounding and overshoot carry a continuous reading past its range. By more than this share
 # of the range, the sensor is taken to be at fault.

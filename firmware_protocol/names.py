@@ -9,9 +9,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from firmware_protocol.description import Description
+from firmware_protocol.description import MAX_TEXT_BYTES, Description
 from firmware_protocol.errors import BadInput
-from firmware_protocol.pages import MAX_TEXT_BYTES
 
 _WITH_VALUES = re.compile(r"(?:(?P<name>.+)=)?\[(?P<values>[^][]+)\]")
 

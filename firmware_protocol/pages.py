@@ -5,13 +5,12 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-from firmware_protocol.description import Description, Sensor
+from firmware_protocol.description import MAX_TEXT_BYTES, Description, Sensor
 from firmware_protocol.errors import BadInput
 from firmware_protocol.messages import Malformed, within_f32
 
 MAX_LINK_SENSORS = 32
 MAX_LINK_ACTIONS = 255
-MAX_TEXT_BYTES = 32
 MAX_MOVE_MS = 3_600_000
 
 _ROBOT = struct.Struct("<BBBII")

@@ -1,9 +1,10 @@
 """The `tolman` command. Each subcommand is a module, imported only when it runs."""
 
+import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from controller.cli.terminal import warn
 from firmware_protocol.errors import BadInput, RunFailed, TolmanError, unusable_path
 
 INTERRUPTED = 130
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 _COMMANDS = {
     "Learning": {
@@ -48,7 +51,6 @@ def build_app() -> App:
         suppress_keyboard_interrupt=False,
         exit_on_error=False,
         print_error=False,
-        result_action="return_int_as_exit_code_else_zero",
     )
     for order, (title, commands) in enumerate(_COMMANDS.items()):
         group = Group(title, sort_key=order)
@@ -58,13 +60,15 @@ def build_app() -> App:
     return app
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: Sequence[str], after_imports: Callable[[], None] = lambda: None) -> int:
     """Carry out one command line, and return its exit status."""
     try:
         with stopping.on_signals(_stop_signals()):
-            status = int(build_app()(list(arguments)))
+            command, bound, _ = build_app().parse_args(list(arguments))
+            after_imports()
+            command(*bound.args, **bound.kwargs)
         print(end="", flush=True)
-        return status
+        return 0
     except CycloptsError as error:
         error.verbose = False
         return _report(BadInput(f"{error}\nSee 'tolman --help', or 'tolman COMMAND --help'."))
@@ -85,12 +89,15 @@ def _report(error: TolmanError) -> int:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Collecting those, as they come and again on the way
+    # out, would take a quarter of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # A shell starts background jobs deaf to Ctrl-C, and one that moves a robot must not be.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # Started with it closed, as some schedulers do.
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
-    status = run(sys.argv[1:])
+    status = run(sys.argv[1:], after_imports=gc.freeze)
     try:
         sys.stdout.flush()
     except OSError:  # That has been dealt with, but Python would try again on its way out.

@@ -40,7 +40,7 @@ def _reaching(run: Run) -> Iterator[str]:
         yield f"{_count(figures.failures, 'episode')} ended in failure."
     if late and (wasted := run.wasted_steps) is not None:
         yield f"Wasted steps: {round(wasted):,}."
-    elif run.optimum != run.config.optimum():
+    elif run.external and run.optimum != run.config.optimum():
         yield "No optimum is given, as this robot's episodes do not fit the task's simulator."
 
 

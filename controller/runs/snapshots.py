@@ -12,14 +12,16 @@ import zipfile
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from controller.journal import Journal, JournalWriter
 from controller.learners.base import Learner
-from controller.learners.state import StateCodec
 from controller.steps import Step
+
+if TYPE_CHECKING:
+    from controller.learners.state import StateCodec
 
 FILE_NAME = "snapshot.npz"
 MAX_BYTES = 128 * 2**20  # Unpacked.
@@ -119,7 +121,9 @@ def takes_snapshots(kind: type[Learner]) -> bool:
     return Learner.state_classes.__name__ in vars(kind)
 
 
-def _codec(learner: Learner) -> StateCodec:
+def _codec(learner: Learner) -> "StateCodec":
+    from controller.learners.state import StateCodec  # Slow to import, and many learners need none.
+
     return StateCodec(learner.state_classes(), given=(learner.robot, learner.settings))
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 import firmware_protocol
 from firmware_protocol.building import toolchain
 from firmware_protocol.building.cache import cached
+from firmware_protocol.description import MAX_TEXT_BYTES
 from firmware_protocol.errors import BadInput
 from firmware_protocol.files import read_limited
-from firmware_protocol.pages import MAX_TEXT_BYTES
 
 LIBRARY = Path(firmware_protocol.__file__).with_name("arduino") / "Tolman"
 A0 = 14  # Arduino numbers the analog pins on from the digital ones.

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from firmware_protocol.building.sketch import LIBRARY
-from firmware_protocol.description import Description, Sensor
+from firmware_protocol.description import MAX_TEXT_BYTES, Description, Sensor
 from firmware_protocol.device import Device
 from firmware_protocol.frames import FrameReader, frame
 from firmware_protocol.messages import (
@@ -22,7 +22,7 @@ from firmware_protocol.messages import (
     Result,
     Verdict,
 )
-from firmware_protocol.pages import MAX_TEXT_BYTES, Nameplate, write_pages
+from firmware_protocol.pages import Nameplate, write_pages
 
 pytestmark = pytest.mark.firmware
 
