@@ -22,8 +22,7 @@ from controller.budget import Budget
 from controller.learners.base import Learner, Transition
 from controller.learners.failures import Failures
 from controller.run_statistics import RunStatistics
-from firmware_protocol.description import Description, Readings
-from firmware_protocol.settings import Settings
+from firmware_protocol.description import Readings
 from sim.world import World
 
 # NumPy's error model drops the check for zero from each division.
@@ -122,7 +121,7 @@ def _freeze(thing: Any) -> tuple[Any, Any]:
     """A copy of an object as a NumPy record, and that record's Numba type."""
     values, fields, parts = [], [], []
     for name, attribute in vars(thing).items():
-        if isinstance(attribute, Description | Settings):
+        if isinstance(thing, Learner) and name in ("robot", "settings", "seed"):
             continue  # Only `__init__` reads these.
         if isinstance(attribute, Failures):
             attribute = NoFailures()

@@ -95,9 +95,9 @@ class Dsg(Learner):
         self.update_trace(readings, action)
         self.waited += 1
         if self.uses_baseline:
-            self.reinforce_advantage(reward, terminated)
-        elif reward != 0.0:
-            self.reinforce(reward, self.step_size)
+            reward = self.advantage(reward, terminated)
+        if reward != 0.0:
+            self.reinforce(reward)
         elif self.policy_in_doubt and self.waited > _OVERDUE * self.usual_wait:
             self.decay_weights()
 
@@ -134,30 +134,25 @@ class Dsg(Learner):
         trace, beta, features = self.trace, self.beta, self.features
         for i in range(len(trace)):
             trace[i] *= beta
-        if self.uses_baseline:
-            total = self.total_p()
-            for k in range(len(self.p)):
-                p = self.p[k]
-                features.add(trace, k, ((1.0 if k == action else 0.0) - p / total) * (1.0 - p))
-        else:
-            for k in range(len(self.p)):
-                p = self.p[k]
-                features.add(trace, k, 2.0 * ((1.0 if k == action else 0.0) - p) * p * (1.0 - p))
+        total = self.total_p() if self.uses_baseline else 1.0
+        for k in range(len(self.p)):
+            p, taken = self.p[k], 1.0 if k == action else 0.0
+            error = taken - p / total if self.uses_baseline else 2.0 * (taken - p) * p
+            features.add(trace, k, error * (1.0 - p))
 
-    def reinforce_advantage(self, reward: float, terminated: bool) -> None:
+    def advantage(self, reward: float, terminated: bool) -> float:
         if not terminated:
             self.baseline += max(1 / self.steps, _BASELINE_RATE) * (reward - self.baseline)
         forfeit = self.baseline * self.horizon
         self.largest_reward = max(self.largest_reward, abs(forfeit))
-        advantage = reward - (forfeit if terminated else self.baseline)
-        if advantage != 0.0:
-            # Dividing by |x|^2 moves an activation as far with many features as with one.
-            self.reinforce(advantage, self.step_size / self.features.squared_norm())
+        return reward - (forfeit if terminated else self.baseline)
 
-    def reinforce(self, reward: float, step_size: float) -> None:
+    def reinforce(self, reward: float) -> None:
         # The reward scales the step, and steps much over 1 saturate the units for good.
         self.largest_reward = max(self.largest_reward, abs(reward))
-        r = step_size * reward / self.largest_reward
+        r = self.step_size * reward / self.largest_reward
+        if self.uses_baseline:  # An activation then moves as far with many features as with one.
+            r /= self.features.squared_norm()
         for i in range(len(self.weights)):
             self.weights[i] += r * self.trace[i]
         self.evaluated[0] = math.nan

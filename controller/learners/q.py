@@ -34,6 +34,7 @@ class QSettings(FeatureSettings):
 class Q(Learner):
     version = 2
     Settings = QSettings
+    follower: "Q"  # Set by `follow` alone, so that a new learner can be compiled.
 
     def __init__(self, robot: Description, settings: QSettings, seed: int) -> None:
         super().__init__(robot, settings, seed)
@@ -48,6 +49,8 @@ class Q(Learner):
         self.q = [0.0] * len(robot.actions)
         self.tabular = tabular
         self.failures = Failures(robot)
+        self.least_reward, self.most_reward = math.inf, -math.inf  # Of steps that go on.
+        self.following = False
 
     @classmethod
     def objection(cls, robot: Description, settings: QSettings) -> str | None:
@@ -57,15 +60,38 @@ class Q(Learner):
         return self.epsilon_greedy(readings, self.rng.at(step), self.epsilon, False)
 
     def perform(self, readings: Readings, step: int) -> int:
+        if self.following:
+            return self.follower.perform(readings, step)
         # Greedy linear Q often repeats a move that does nothing; exploring is its only way out.
         epsilon = 0.0 if self.tabular else self.epsilon
         return self.epsilon_greedy(readings, self.rng.at(step), epsilon, True)
+
+    def follow(self, transition: Transition) -> None:
+        """Linear Q gets out of loops by unlearning them, so a copy learns until the episode ends.
+
+        A policy that runs by itself is paid no rewards, so this needs every step to pay alike.
+        """
+        if self.tabular or self.least_reward != self.most_reward:
+            return
+        if not self.following:
+            self.follower, self.following = Q(self.robot, self.settings, self.seed), True
+            self.follower.weights, self.follower.failures = self.weights.copy(), self.failures
+        self.follower.update(transition._replace(reward=self.least_reward))
+
+    def end_episode(self) -> None:
+        self.following = False
 
     def safe_actions(self, readings: Readings) -> list[int]:
         return self.failures.allowed(readings, performing=True)
 
     def observe(self, transition: Transition) -> None:
         self.failures.add_success(transition.readings, transition.action)
+        if not transition.terminated:
+            self.least_reward = min(self.least_reward, transition.reward)
+            self.most_reward = max(self.most_reward, transition.reward)
+        self.update(transition)
+
+    def update(self, transition: Transition) -> None:
         target = transition.reward
         if not transition.terminated:
             target += self.discount * self.evaluate(transition.next_readings, False)
@@ -82,13 +108,13 @@ class Q(Learner):
     def evaluate(self, readings: Readings, performing: bool = False) -> float:
         """Set the features and `q` for these readings, and return the highest value."""
         self.features.encode(readings)
-        for action in range(len(self.q)):
-            self.q[action] = self.features.dot(self.weights, action)
-        self.failures.mask(self.q, readings, -math.inf, performing)
         best = -math.inf
-        for value in self.q:
+        for action in range(len(self.q)):
+            self.q[action] = value = self.features.dot(self.weights, action)
             if value > best:
                 best = value
+        if self.failures.mask(self.q, readings, -math.inf, performing):
+            return max(self.q)
         return best
 
     def epsilon_greedy(

@@ -109,7 +109,7 @@ class Forest(Learner):
     def perform(self, readings: Readings, step: int) -> int:
         if self._planner is None:
             return self.choose(readings, step)
-        self._performer = self._performer or self._plan_without_bonus()
+        self._performer = self._performer or self._planner.for_performing(self.model)
         rng = self._stream(CHOOSING, step)
         merits = self._performer.merits(as_array(readings), rng)
         return _best(merits, self.safe_actions(readings), rng)
@@ -118,10 +118,10 @@ class Forest(Learner):
         return self.failures.allowed(readings, performing=True)
 
     def follow(self, transition: Transition) -> None:
-        """A copy of the model takes in surprises, or a mistaken plan would be tried for ever."""
+        """A copy of the model learns from the episode, or a mistake would be repeated for ever."""
         if self._planner is None or transition.terminated:
             return
-        performer = self._performer or self._plan_without_bonus()
+        performer = self._performer or self._planner.for_performing(self.model)
         model = performer.model
         if model is self.model:
             model = performer.model = copy.deepcopy(model, {id(self.robot): self.robot})
@@ -131,10 +131,10 @@ class Forest(Learner):
         model.memory.add(transition._replace(reward=reward))
         wrong = model.check(rng)
         model.memory.make_room(model.ruler, rng)
-        if surprised := _is_surprise(wrong):
-            model.regrow(wrong, rng)
+        model.regrow(wrong, rng)
+        surprised = _is_surprise(wrong)
         if performer.visits == MOST_VISITS:
-            performer = self._plan_without_bonus(model)
+            performer = self._planner.for_performing(model)
         performer.visit(as_array(transition.next_readings), surprised, rng)
         performer.solve(surprised)
         self._performer = performer
@@ -143,7 +143,10 @@ class Forest(Learner):
         if self._planner is None:
             return []
         start, rng = as_array(self._start), self._stream(PERFORMING)
-        return [tables.effects(self.model), tables.plan(self._plan_without_bonus(), start, rng)]
+        return [
+            tables.effects(self.model),
+            tables.plan(self._planner.for_performing(self.model), start, rng),
+        ]
 
     def state_classes(self) -> Sequence[type]:
         own = Appetite, Links, Memory, Model, Mood, Planner, Ruler, Tree, Values
@@ -185,12 +188,6 @@ class Forest(Learner):
         self._planner = Planner(self.model, self.failures, mood, self._planner, self._rng)
         self._news = 0
         return self._planner
-
-    def _plan_without_bonus(self, model: Model | None = None) -> Planner:
-        mood, rng = Mood(searching=False, optimism=0.0, performing=True), self._stream(PERFORMING)
-        planner = Planner(model or self.model, self.failures, mood, self._planner, rng)
-        planner.solve(thorough=True)
-        return planner
 
     def _stream(self, purpose: int, number: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed % 2**64, purpose, number])

@@ -4,9 +4,11 @@ Wherever the robot stands becomes a place of its own. A value borrowed from its 
 exceed what any action there delivers, and then doing nothing would win for ever.
 """
 
-from typing import NamedTuple
+import copy
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from controller.learners.failures import Failures
 from controller.learners.forest.arrays import Floats, Indices
@@ -94,6 +96,27 @@ class Planner:
             worth = previous._values.worth[near[:, 0]]
             self._values.worth[: self.size] = worth + (previous._baseline - self._baseline)
 
+    def for_performing(self, model: Model) -> "Planner":
+        """A copy with no bonus, and room for new visits.
+
+        A new graph would be untested, and may rest on mistakes of the model that this one avoids.
+        """
+
+        def roomy(array: Any) -> NDArray[Any]:
+            room = np.zeros((MOST_VISITS + 1, *array.shape[1:]), array.dtype)
+            return np.concatenate([array[: self.size], room])
+
+        twin = copy.copy(self)
+        twin.model, twin.visits, twin._here = model, 0, None
+        twin.mood = Mood(searching=False, optimism=0.0, performing=True)
+        twin._places, twin._tries = roomy(self._places), roomy(self._tries)
+        twin._links = Links._make(map(roomy, self._links))
+        twin._values = Values._make(map(roomy, self._values))
+        twin._values.lure[:] = 0
+        twin._cut_barred_moves(np.arange(self.size))
+        twin.solve(thorough=True)
+        return twin
+
     def note_try(self, readings: Floats, action: int) -> None:
         point = self.ruler.points(readings)
         self._tried[action] = np.hstack([self._tried[action], point])
@@ -157,11 +180,12 @@ class Planner:
         near, gaps = nearest(self._cloud, self.ruler.points(moves.landing), NEIGHBOURS)
         shape = *chance.shape, NEIGHBOURS
         connect(self._links, places, chance * moves.carry, near.reshape(shape), gaps.reshape(shape))
-        if self.failures.jams:
-            self._cut_barred_moves(places)
+        self._cut_barred_moves(places)
 
     def _cut_barred_moves(self, places: Indices) -> None:
         """Each ends the task as badly as anything could, and has nothing left to show."""
+        if not self.failures.jams:
+            return
         links = self._links
         for place, readings in zip(places, self._places[places].tolist(), strict=True):
             for action in self.failures.barred(tuple(readings), self.mood.performing):

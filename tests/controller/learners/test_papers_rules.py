@@ -129,3 +129,17 @@ def test_dsg_learns_where_every_step_costs_or_pays_on_the_way_to_a_goal(step, go
     chain = ChainSettings()
     stats = run_trial(Repriced(chain), Dsg(chain.describe(), DsgSettings(), 0), Budget(6000))
     assert fmean(stats.lengths[-20:]) < 30
+
+
+def test_linear_q_unlearns_a_useless_move_for_one_performance_only():
+    robot = Description("rig", (Sensor("x", "continuous", 0, 1),), ("a", "b"))
+    q = Q(robot, QSettings(epsilon=0), seed=0)
+    for action, reward in enumerate([1.0, 0.8]):
+        q.observe(Transition(A, action, reward, B, True))
+    q.observe(Transition(B, 0, 0.0, B, False))
+    assert q.perform(A, 1) == 0
+    for _ in range(30):
+        q.follow(Transition(A, 0, 0.0, A, False))
+    assert q.perform(A, 1) == 1
+    q.end_episode()
+    assert q.perform(A, 1) == 0
