@@ -7,7 +7,7 @@
 
 That rule is for rare prizes. Its gradient does not average zero, so a reward at every step locks in
 whatever the policy happens to do, and a penalty saturates the units. Such rewards get the authors'
-later rule instead, with the mean reward b as a baseline:
+later rule instead, with the recent mean reward b as a baseline:
 
         D   <- beta D + the gradient of log(the chance of the action taken)
         W   <- W + (r - b) D                                an ending forfeits b / (1 - beta)
@@ -32,7 +32,9 @@ from firmware_protocol.rng import CounterRng
 # Keeps exp() finite and every p above zero.
 _LEAST_ACTIVATION = -500.0
 
-_BASELINE_RATE = 0.01
+# The baseline follows the last few rewards, and so stands in for the state's value. A slower one
+# leaves enough noise in the gradient to saturate the units at random.
+_BASELINE_RATE = 0.25
 _LONGEST_HORIZON = 100.0  # Stands in for 1 / (1 - beta) as beta nears 1.
 
 # After a rehearsal or a jam, W decays at every step once a reward is this many times overdue.
