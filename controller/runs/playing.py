@@ -12,7 +12,7 @@ from controller.objective import Objective
 from controller.robots import open_robot
 from controller.run_statistics import RunStatistics
 from controller.runs.audience import Audience, preparing_learner
-from controller.runs.recall import recall
+from controller.runs.performer import recall_performer
 from controller.runs.run import Run
 from controller.runs.session import on_show, running, unanswered
 from controller.runs.source import Source
@@ -46,8 +46,8 @@ def play(
                 f"Play it from Python, with play({str(run)!r}, driver=...)."
             )
         with preparing_learner(audience):
-            trained, learner = past.stats(), recall(past)
-        learner.end_episode()
+            trained = past.stats()
+            performer = recall_performer(past, trained)
         kind = config.declared_kind() or trained.shown_kind()
         limit = config.episode_limit or _episode_limit(Figures(trained, kind))
 
@@ -68,7 +68,7 @@ def play(
                 audience.ask(request)
         objective, driver = Objective.of(config, past.header.robot), source.checked(driver)
         with on_show(shown, driver, audience):
-            for step in drive(driver, learner, budget, stats, objective=objective, learning=False):
+            for step in drive(driver, performer, budget, stats, objective=objective):
                 audience.see(step)
     return shown
 
