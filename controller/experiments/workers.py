@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing.connection import Connection
 from typing import Any
 
 from firmware_protocol.errors import BadInput, RunFailed
@@ -19,7 +18,9 @@ _CONNECT_SECONDS = 10
 
 
 def all_cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    allowed = os.cpu_count()
+    if sys.platform == "linux":
+        allowed = len(os.sched_getaffinity(0))
     return min(allowed or 1, MAX_WORKERS)
 
 
@@ -38,7 +39,7 @@ def local_workers(count: int | None = None) -> Iterator[Executor | None]:
         yield pool
 
 
-def _serve_while_held(lifeline: Connection) -> None:
+def _serve_while_held(lifeline: Any) -> None:
     """A worker ends in mid-trial when its parent lets go, be that by Ctrl-C, an error or a kill."""
 
     def watch() -> None:
