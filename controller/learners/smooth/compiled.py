@@ -61,6 +61,7 @@ class Problem(NamedTuple):
     reward: Regression
     reward_weight: float
     best_reward: float
+    headroom: float  # No forecast counts for more than this above the best.
     familiarity: Regression
     novelty_weight: float
     success: Hazard
@@ -246,9 +247,10 @@ def _evaluate(problem: Problem, x: Singles) -> tuple[Floats, Floats]:
     success, failure = chance_of(problem.success, x), chance_of(problem.failure, x)
     gain, going_on = np.empty(len(reward)), np.empty(len(reward))
     for i in range(len(reward)):
-        regret = problem.best_reward - reward[i] if reward[i] < problem.best_reward else 0.0
+        excess = reward[i] - problem.best_reward
+        excess = excess if excess < problem.headroom else problem.headroom
         novelty = -math.log(familiarity[i])
-        running = problem.novelty_weight * novelty - problem.reward_weight * regret
+        running = problem.novelty_weight * novelty + problem.reward_weight * excess
         ending = problem.success_stake * success[i] * (1 - failure[i])
         going_on[i] = (1 - success[i]) * (1 - failure[i])
         gain[i] = going_on[i] * running + ending + problem.failure_stake * failure[i]

@@ -70,10 +70,9 @@ class Objective:
         return Stance.CAUTIOUS if only_penalties and self.failures > allowed else Stance.SEARCHING
 
     def problem(self, model: Model, exploring: bool) -> Problem:
-        low, high = (self.rewards.low, self.rewards.high) if self.rewards.count else (0.0, 0.0)
+        low, best = (self.rewards.low, self.rewards.high) if self.rewards.count else (0.0, 0.0)
         fade = 1 / (1 + self.steps / TUNING.half_life)
-        best = high + TUNING.headroom * fade * (high - low)  # No forecast counts for more.
-        unit = max(high - low, abs(high), abs(self.prize), abs(self.penalty)) or 1.0
+        unit = max(best - low, abs(best), abs(self.prize), abs(self.penalty)) or 1.0
         future = self.discount / (1 - self.discount)
         # A success is never worse than carrying on at best, nor a failure better than at worst.
         success_stake = max(self.prize - best - future * min(best, 0.0), 0.0)
@@ -86,7 +85,7 @@ class Objective:
         elif stance == Stance.DIRECT:  # It guides the beam until the goal is within reach.
             novelty_weight = TUNING.lure * fade * success_stake
         elif stance == Stance.CURIOUS and exploring:
-            novelty_weight, familiar = TUNING.curiosity * fade * (high - low), _around_visits
+            novelty_weight, familiar = TUNING.curiosity * fade * (best - low), _around_visits
         elif stance == Stance.SEARCHING and exploring:
             reward_weight, novelty_weight, familiar = 0.0, 1.0, _around_visits
             failure_stake = -1 - future
@@ -101,6 +100,7 @@ class Objective:
             reward=model.reward,
             reward_weight=reward_weight,
             best_reward=best,
+            headroom=TUNING.headroom * fade * (best - low),
             familiarity=familiar(model),
             novelty_weight=novelty_weight,
             success=self.success,
