@@ -125,6 +125,7 @@ class Smooth(Learner):
         angles = self.angle_finder.observe(step["readings"][0, 1], step["readings"][0, 0])
         if angles != self.model.features.angles:
             self.model = Model(Features(self.robot, angles), self.memory)
+            self.objective.forget_hazards()
         self.model.observe(step, np.random.default_rng(self._seed(_CHECKING)))
         self._learn(step)
 
@@ -151,7 +152,11 @@ class Smooth(Learner):
         self.problems = {}
 
     def forget_plan(self) -> None:
-        """Call this after each step that another learner chose, and no plans will be owed."""
+        """Start the next plan from nothing.
+
+        Call this after a step that another learner chose. Otherwise the next choice first makes
+        the plans that were skipped.
+        """
         self.planner = Planner()
 
     @_one_thread

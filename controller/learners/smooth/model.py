@@ -70,7 +70,7 @@ class Model:
     def observe(self, step: Rows, rng: np.random.Generator) -> None:
         """Score the rivals on a step, remember it, and check that the robot is still the same."""
         step["jolted"] = self.features.at_a_stop(step["readings"][0, 0])
-        if self.passes < 2:
+        if self.passes < 2:  # Some rivals are yet to be fitted.
             self.memory.add(step)
             return
         (inputs,), (targets,) = self.features.encode(step)

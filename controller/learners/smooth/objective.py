@@ -31,7 +31,7 @@ class Objective:
         self.success = self.failure = NO_HAZARD
         self.prize = self.penalty = 0.0  # The mean final reward of each.
         self.failures = 0
-        self.waited = self.longest_wait = 0  # Steps, for a success.
+        self.waited = self.usual_wait = 0  # Steps, for a success. A long wait is slowly forgotten.
         self.successes_from = 0  # Earlier ones no longer count.
         self.steps = 0
 
@@ -40,12 +40,16 @@ class Objective:
         if not step["ended"][0]:
             self.rewards.add(float(step["reward"][0]))
         elif self._succeeded(step)[0]:
-            self.longest_wait, self.waited = max(self.longest_wait, self.waited), 0
+            self.usual_wait, self.waited = max(self.usual_wait // 2, self.waited), 0
         else:
             self.failures += 1
-        if self.longest_wait and self.waited > TUNING.overdue * self.longest_wait + TUNING.horizon:
+        if self.usual_wait and self.waited > TUNING.overdue * self.usual_wait + TUNING.horizon:
             # The goal may have moved, so it is looked for anew.
-            self.success, self.successes_from, self.longest_wait = NO_HAZARD, number, 0
+            self.success, self.successes_from, self.usual_wait = NO_HAZARD, number, 0
+
+    def forget_hazards(self) -> None:
+        """The inputs are laid out anew. The next refit brings them back."""
+        self.success = self.failure = NO_HAZARD
 
     def refit(self, model: Model) -> None:
         rows = model.memory.rows

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Tuning:
     # Memory.
     lags: int = 6  # Earlier steps that a model may look back on.
-    capacity: int = 1024
+    capacity: int = 1024  # Steps.
     kept_of_rehearsal: int = 256
     circle_tolerance: float = 0.1  # Of the radius of a cosine and a sine.
     settled: int = 24  # Steps before a large miss can mean a collision.
@@ -23,7 +23,7 @@ class Tuning:
     jolt_prior: float = 2.0
     prior_variance: float = 16.0
     least_noise: float = 3e-3  # A standard deviation.
-    tuning_rows: int = 96
+    tuning_rows: int = 96  # The sample on which hyperparameters are tuned.
     tuning_rounds: int = 6
     tuning_rate: float = 0.3
     centres: int = 160
@@ -31,9 +31,9 @@ class Tuning:
 
     # When to fit, and which model to believe.
     opening: int = 8  # Steps before the first fit.
-    growth: float = 0.08
-    longest_wait: int = 250
-    rows_a_step: int = 300  # The work of fitting, in rows. A fit starts while any is left.
+    growth: float = 0.08  # Of the data, between refits.
+    longest_wait: int = 250  # Steps between refits.
+    rows_a_step: int = 300  # A step's allowance for fitting. A fit starts while any is left.
     rows_a_fit: int = 40  # What a fit costs before its first row.
     forecast_steps: int = 8
     score_window: int = 1000
@@ -53,7 +53,7 @@ class Tuning:
     ending_penalty: float = 0.03
 
     # Exploring.
-    landmarks: int = 96
+    landmarks: int = 96  # Remembered steps from which novelty is measured.
     bandwidth: float = 0.3  # Of the spread of the states visited.
     curiosity: float = 0.005  # Of the spread of the rewards.
     caution: float = 0.002  # Of the cost of a failure.
@@ -62,7 +62,7 @@ class Tuning:
     least_reach: float = 0.05  # Of a sensor's range. Caution allows this much at least.
     headroom: float = 0.1  # How far a reward may beat the best seen, as a share of their spread.
     retry_growth: float = 4.0  # A search risks one more penalty as the run grows by this factor.
-    overdue: float = 4.0  # Times the longest wait for a success.
+    overdue: float = 4.0  # Times the usual wait for a success.
 
     # Planning.
     horizon: int = 120
@@ -71,7 +71,7 @@ class Tuning:
     work: int = 3_000_000  # Multiplications for each step of the horizon.
     holds: tuple[int, ...] = (1, 2, 4, 8)  # The most steps for an action. A search draws one.
     hold_growth: int = 4  # Steps of the horizon in which a hold may lengthen by one.
-    branching: int = 3
+    branching: int = 3  # Children of each future that is kept.
     lookahead: float = 30.0  # A candidate is ranked as if its last reward lasted this long.
     plan_life: int = 100  # Steps between fresh plans. It bounds the planning on resuming.
 

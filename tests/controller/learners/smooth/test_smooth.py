@@ -101,6 +101,48 @@ def test_the_robot_overrules_a_rehearsal():
     assert slider.x == pytest.approx(0.5, abs=0.06)
 
 
+def test_it_looks_again_for_a_goal_that_has_moved():
+    class Errand(Slider):
+        goal = 0.5
+
+        def step(self, action):
+            readings, *_ = super().step(action)
+            arrived = abs(self.x - self.goal) < 0.08
+            return Outcome(readings, float(arrived), arrived)
+
+    driver = Errand()
+    learner = new(driver)
+    assert run(driver, learner, 130)[0].lengths[-1] <= 10
+    driver.goal = -0.5
+    stats = RunStatistics()
+    list(drive(driver, learner, Budget(700, episodes=3), stats))
+    assert stats.episodes == 3
+    assert stats.lengths[-1] <= 10
+
+
+@pytest.mark.parametrize(
+    ("sensor", "actions", "read"),
+    [
+        (Sensor("stuck", "continuous", 3, 3), 1, lambda rng: 3.0),
+        (Sensor("switch", "discrete", 0, 1), 32, lambda rng: float(rng.integers(2))),
+        (Sensor("wild", "continuous", -np.inf, np.inf), 2, lambda rng: rng.normal() ** 15),
+    ],
+)
+def test_robots_that_make_no_sense_still_get_actions_and_finite_forecasts(sensor, actions, read):
+    robot = Description("odd", (sensor,), tuple(map(str, range(actions))))
+    learner, rng = Smooth(robot, Smooth.Settings(), 0), np.random.default_rng(0)
+    readings = (read(rng),)
+    for step in range(1, actions + 20):
+        action, after, ended = learner.choose(readings, step), (read(rng),), step % 7 == 0
+        assert action in range(actions)
+        forecast = learner.forecast(readings, action)
+        assert np.isfinite([*forecast.readings, forecast.reward]).all()
+        learner.observe(Transition(readings, action, read(rng), after, ended))
+        if ended:
+            learner.end_episode()
+        readings = after
+
+
 def test_it_stops_short_of_a_jam():
     driver = Slider(jams_past=0.32)
     learner = new(driver)
