@@ -12,7 +12,7 @@ from firmware_protocol.task import TaskKind
 def summarise(run: Run) -> None:
     stats = run.stats
     episodes = f"{_count(stats.episodes, 'episode')} in " * (not run.figures.in_blocks)
-    say(f"{run.config.learner.name} on {run.robot.label}: {episodes}{_count(run.steps, 'step')}.")
+    say(f"{run.learner} on {run.robot.label}: {episodes}{_count(run.steps, 'step')}.")
     tell = {TaskKind.GOAL: _reaching, TaskKind.AVOID: _avoiding, TaskKind.EARN: _earning}[run.kind]
     for line in (*tell(run), *_cut_off(run), *_budget(run)):
         say(line)

@@ -12,11 +12,10 @@ from controller import stopping
 from controller.config import override_list
 from controller.experiments.plan import Entry, parse_sweeps, plan
 from controller.experiments.results import Result
-from controller.experiments.trials import run_trials
+from controller.experiments.trials import Trial, run_trials
 from controller.figures import common_kind
 from controller.learners.base import Learner
 from controller.learners.catalogue import learner_name
-from controller.run_statistics import RunStatistics
 from controller.runs.run import Run
 from controller.runs.session import explained
 from firmware_protocol.errors import RunFailed
@@ -71,10 +70,11 @@ def run_entries(
 ) -> dict[str, Result]:
     runs: dict[str, dict[int, Run]] = {entry.label: {} for entry in entries}
     done, total = 0, sum(len(entry.seeds) for entry in entries)
-    for entry, seeds, all_stats in _finished_batches(entries, executor):
-        for seed, stats in zip(seeds, all_stats, strict=True):
+    for entry, seeds, trials in _finished_batches(entries, executor):
+        for seed, trial in zip(seeds, trials, strict=True):
             config = entry.config.model_copy(update={"seed": seed})
-            runs[entry.label][seed] = Run(config, entry.robot, config.budget(physical=False), stats)
+            run = Run(config, entry.robot, config.budget(physical=False), trial.stats)
+            run.acted_last, runs[entry.label][seed] = trial.acted_last, run
         done += len(seeds)
         if progress:
             progress(done, total)
@@ -86,7 +86,7 @@ def run_entries(
 
 def _finished_batches(
     entries: Sequence[Entry], executor: Executor | None
-) -> Iterator[tuple[Entry, range, list[RunStatistics]]]:
+) -> Iterator[tuple[Entry, range, list[Trial]]]:
     trials: Counter[str] = Counter()  # A learner's trials can all share its compiled code.
     for entry in entries:
         trials[entry.config.learner.name] += len(entry.seeds)

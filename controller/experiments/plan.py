@@ -7,9 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from controller.config import Config, load_config
-from controller.config.document import keys_of, suggest
+from controller.config.document import suggest
 from controller.config.schema import LearnerChoice
-from controller.learners.catalogue import best_for, choose_learner, learner_class
+from controller.learners.catalogue import (
+    candidates_for,
+    choose_learner,
+    learner_class,
+    setting_keys,
+)
 from controller.objective import Objective
 from controller.robots import open_simulator
 from controller.run_statistics import BLOCK_STEPS
@@ -91,23 +96,28 @@ def _share_out(
 ) -> Iterator[tuple[str, Config, set[str]]]:
     """Each learner's name, a config with only the settings that it has, and the keys left out."""
     given = config.learner.model_extra or {}
-    names = {name: _resolve(name, config, robot) for name in learners or [config.learner.name]}
-    keys = {name: keys_of(learner_class(real, config).Settings) for name, real in names.items()}
+    names = {name: _candidates(name, config, robot) for name in learners or [config.learner.name]}
+    keys = {
+        name: setting_keys(learner_class(each, config) for each in candidates)
+        for name, candidates in names.items()
+    }
     known = sorted(set().union(*keys.values()))
     for key in given:
         if key not in known:
-            problem = f"no learner here ({', '.join(names.values())}) has such a setting."
-            raise config.document.error(("learner", key), f"{problem} {suggest(key, known)}")
-    for name, real in names.items():
+            here = ", ".join(dict.fromkeys(itertools.chain(*names.values())))
+            problem = f"no learner here ({here}) has such a setting. {suggest(key, known)}"
+            raise config.document.error(("learner", key), problem)
+    for name, candidates in names.items():
         own = {key: value for key, value in given.items() if key in keys[name]}
+        real = candidates[0] if len(candidates) == 1 else "auto"
         own_config = config.model_copy(update={"learner": LearnerChoice(name=real, **own)})
         choose_learner(own_config, robot)
         yield name, own_config, {f"learner.{key}" for key in given if key not in own}
 
 
-def _resolve(name: str, config: Config, robot: Description) -> str:
+def _candidates(name: str, config: Config, robot: Description) -> list[str]:
     name = LearnerChoice(name=name).name
-    return best_for(config.robot.apply(robot))[0] if name == "auto" else name
+    return candidates_for(config.robot.apply(robot))[0] if name == "auto" else [name]
 
 
 def _check_request(seeds: range, settings: list[str], sweep: Mapping[str, Sequence[str]]) -> None:

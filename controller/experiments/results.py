@@ -1,5 +1,6 @@
 """What one learner's trials came to."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,8 +24,13 @@ class Result:
 
     @property
     def learner(self) -> str:
-        """Its name, even if it was asked for as `auto`."""
-        return self.runs[0].config.learner.name
+        """Its name. For `auto`, that of the learner that acted last in the most runs."""
+        return self.learners.most_common(1)[0][0]
+
+    @property
+    def learners(self) -> Counter[str]:
+        """In how many runs each acted last."""
+        return Counter(run.learner for run in self.runs)
 
     @property
     def kind(self) -> TaskKind:
@@ -113,6 +119,7 @@ class Result:
             "episode_lengths": self.episode_lengths,
             "episode_returns": [run.stats.returns.tolist() for run in self.runs],
             "learner": self.learner,
+            "learners": [run.learner for run in self.runs],
             "seeds": [run.config.seed for run in self.runs],
             "steps": [run.steps for run in self.runs],
             "wasted_steps": None if self.optimum is None else self.costs,

@@ -38,8 +38,10 @@ def comparison_rows(results: Sequence[Result]) -> Rows:
 
 
 def _label(result: Result) -> str:
-    picked = f" ({result.learner})" if result.label.lower().split()[0] == "auto" else ""
-    return result.label + picked
+    if result.label.lower().split()[0] != "auto":
+        return result.label
+    counts = [f"{name} {runs:,}" for name, runs in result.learners.most_common()]
+    return f"{result.label} ({', '.join(counts) if len(counts) > 1 else result.learner})"
 
 
 def _reaching(results: Sequence[Result]) -> Iterator[Column]:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from controller.config import Config
 from controller.learners.catalogue import choose_learner
@@ -28,14 +29,19 @@ _STEPS_BETWEEN_CLOCKS = 16
 _compiled_pairs: set[tuple[type, type]] = set()
 
 
-def run_trials(config: Config, seeds: Sequence[int], trials_in_job: int) -> list[RunStatistics]:
+class Trial(NamedTuple):
+    stats: RunStatistics
+    acted_last: str | None = None
+
+
+def run_trials(config: Config, seeds: Sequence[int], trials_in_job: int) -> list[Trial]:
     """Each seed's trial, exactly as `train` would run it."""
     with explained():
         plain_seconds = _PLAIN_SECONDS / trials_in_job
         return [_run(config.model_copy(update={"seed": seed}), plain_seconds) for seed in seeds]
 
 
-def _run(config: Config, plain_seconds: float) -> RunStatistics:
+def _run(config: Config, plain_seconds: float) -> Trial:
     """Run plain, but start again compiled once a trial overruns its share of the plain time."""
     budget = config.budget(physical=False)
     with open_simulator(config) as driver:
@@ -48,15 +54,16 @@ def _run(config: Config, plain_seconds: float) -> RunStatistics:
         if world is not None and pair in _compiled_pairs:
             from controller.experiments.compiled import run_compiled
 
-            return run_compiled(world, spec.build(config.seed), budget)
+            return Trial(run_compiled(world, spec.build(config.seed), budget))
 
         stats, learner = RunStatistics(), spec.build(config.seed)
         compilable = world and is_built_in(config.world) and spec.kind in _COMPILABLE_LEARNERS
         deadline = time.thread_time() + (plain_seconds if compilable else math.inf)
         for step in drive(driver, learner, budget, stats, objective=objective):
+            turn = learner.turn
             if step.number % _STEPS_BETWEEN_CLOCKS == 0 and time.thread_time() > deadline:
                 break
         else:
-            return stats
+            return Trial(stats, turn.learner if turn else None)
     _compiled_pairs.add(pair)
     return _run(config, plain_seconds)

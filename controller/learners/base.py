@@ -17,6 +17,20 @@ class Transition(NamedTuple):
     terminated: bool
 
 
+class Forecast(NamedTuple):
+    """The likeliest result of a step that does not end the task."""
+
+    readings: Readings
+    reward: float
+
+
+class Turn(NamedTuple):
+    """Which of several learners acts, and why."""
+
+    learner: str
+    reason: str
+
+
 class Table(NamedTuple):
     """Something learned, as rows of text for the report."""
 
@@ -42,7 +56,7 @@ class Learner(ABC):
     """
 
     # Raise this whenever the same journal would lead to other choices.
-    version: ClassVar[int] = 1
+    version: int = 1
 
     # The keys that this learner takes under `learner:` in a config.
     Settings: ClassVar[type[NoSettings]] = NoSettings
@@ -55,6 +69,11 @@ class Learner(ABC):
     @classmethod
     def objection(cls, robot: Description, settings: Any) -> str | None:
         """Why it cannot work with this robot, if so. The words follow the learner's name."""
+        return None
+
+    @property
+    def turn(self) -> Turn | None:
+        """Only for a learner that leaves its choices to others."""
         return None
 
     @abstractmethod
@@ -75,6 +94,14 @@ class Learner(ABC):
 
     def end_rehearsal(self) -> None:
         """What came so far was another run's experience, which this robot may contradict."""
+        return
+
+    def forecast(self, readings: Readings, action: int) -> Forecast | None:
+        """What it expects of an action, if it has any idea. This must change nothing."""
+        return None
+
+    def forget_plan(self) -> None:
+        """Another learner chose the step just observed, so no plan for it need be carried on."""
         return
 
     def perform(self, readings: Readings, step: int) -> int:

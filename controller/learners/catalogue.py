@@ -2,8 +2,10 @@
 
 import itertools
 import pkgutil
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from controller.config.document import keys_of, suggest
 from controller.config.schema import Config, LearnerChoice
@@ -15,6 +17,7 @@ from firmware_protocol.settings import Settings
 
 # Named rather than imported, since some take a second to import.
 BUILT_IN = {
+    "auto": "controller.learners.auto:Auto",
     "dsg": "controller.learners.dsg:Dsg",
     "shortest-path": "controller.learners.shortest_path:ShortestPath",
     "q": "controller.learners.q:Q",
@@ -24,6 +27,9 @@ BUILT_IN = {
     "mapper": "controller.learners.mapper:Mapper",
     "model": "controller.learners.model:Model",
 }
+
+# A discrete sensor with this many values may well count something that moves smoothly.
+_FINE_LEVELS = 100
 
 # Classes that cannot be imported, such as those defined in a function, last only for this process.
 _LOCAL_MARK = "<locals>"
@@ -38,7 +44,7 @@ class LearnerSpec:
     kind: type[Learner]
     settings: Settings
     robot: Description
-    reason: str = ""  # Why `auto` chose it.
+    reason: str = ""  # Why it was the only candidate of `auto`.
 
     def build(self, seed: int) -> Learner:
         return self.kind(self.robot, self.settings, seed)
@@ -62,41 +68,77 @@ def learner_name(learner: str | type[Learner]) -> str:
 
 
 def choose_learner(config: Config, description: Description) -> LearnerSpec:
-    robot = config.robot.apply(description)
-    name, reason = config.learner.name, ""
-    if name == "auto":
-        name, reason = best_for(robot)
-    kind = learner_class(name, config)
-    given = config.learner.model_extra or {}
-    known = keys_of(kind.Settings)
+    """Where `auto` has only one candidate, that learner runs by itself, under its own name."""
+    robot, asked = config.robot.apply(description), config.learner.name
+    names, reason = candidates_for(robot) if asked == "auto" else ([asked], "")
+    kinds = {name: learner_class(name, config) for name in names}
+    given, known = config.learner.model_extra or {}, setting_keys(kinds.values())
     if unknown := [key for key in given if key not in known]:
-        picked = f"auto picked {name}, which" if reason else name
-        problem = f"{picked} has no such setting. {suggest(unknown[0], known)}"
+        picked = f"auto picked {names[0]}, which" if reason else asked
+        whose = f"{picked} has no" if len(names) == 1 else f"none of {', '.join(names)} has any"
+        problem = f"{whose} such setting. {suggest(unknown[0], known)}"
         raise config.document.error(("learner", unknown[0]), problem)
+    specs = [_checked(name, kind, config, robot, reason) for name, kind in kinds.items()]
+    if len(specs) == 1:
+        return specs[0]
+    auto = learner_class("auto", config)
+    return LearnerSpec("auto", auto, auto.Settings(**_agreed_settings(specs)), robot)
+
+
+def candidates_for(robot: Description) -> tuple[list[str], str]:
+    """The learners that `auto` tries on a robot, and why the first of them acts first."""
+    if robot.moves_on_grid and _fits("mapper", robot):
+        return ["mapper"], "the robot moves on a grid"
+    if not robot.discrete:
+        names = [name for name in ("smooth", "forest") if _fits(name, robot)]
+        if not names:
+            return ["dsg"], "no faster learner can use this robot's sensors"
+        return names, "the robot has continuous sensors"
+    # A single reading may be a mere label, which gives trees nothing to generalise over.
+    extra = ["forest"] * (len(robot.sensors) > 1)
+    extra += ["smooth"] * any(each.high - each.low >= _FINE_LEVELS for each in robot.sensors)
+    extra = [name for name in extra if _fits(name, robot)]
+    if robot.senses_state:
+        return ["model", *extra, "shortest-path"], "the robot has discrete sensors"
+    return ["shortest-path", *extra, "model"], "the robot is said not to sense its whole state"
+
+
+def setting_keys(kinds: Iterable[type[Learner]]) -> list[str]:
+    return list(dict.fromkeys(key for kind in kinds for key in keys_of(kind.Settings)))
+
+
+def share_of(kind: type[Learner], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the settings that a learner has."""
+    return {key: value for key, value in given.items() if key in keys_of(kind.Settings)}
+
+
+def _fits(name: str, robot: Description) -> bool:
+    kind = pkgutil.resolve_name(BUILT_IN[name])
+    return not kind.objection(robot, kind.Settings())
+
+
+def _checked(
+    name: str, kind: type[Learner], config: Config, robot: Description, reason: str
+) -> LearnerSpec:
+    given = share_of(kind, config.learner.model_extra or {})
     settings = config.document.validate(kind.Settings, given, ("learner",))
     if objection := kind.objection(robot, settings):
         problem = f"{name} {objection.rstrip('.')}."
-        if (best := best_for(robot)[0]) != name:
-            problem += f" Try --learner {best}, which suits {robot.name}."
+        if config.learner.name != "auto":
+            problem += f" Try --learner auto, which finds one that suits {robot.name}."
         raise config.document.error(("learner", "name"), problem)
     return LearnerSpec(name, kind, settings, robot, reason)
 
 
-def best_for(robot: Description) -> tuple[str, str]:
-    """The learner that needs the fewest steps among those whose assumptions hold, and why."""
-    whole = robot.senses_state
-    candidates = [
-        ("mapper", robot.moves_on_grid, "the robot moves on a grid"),
-        ("model", robot.discrete and whole, "the robot senses its whole state, in discrete values"),
-        ("shortest-path", robot.discrete, "the robot cannot sense its whole state"),
-        ("forest", whole, "the robot has continuous sensors"),
-    ]
-    for name, assumptions_hold, reason in candidates:
-        if assumptions_hold:
-            kind = pkgutil.resolve_name(BUILT_IN[name])
-            if not kind.objection(robot, kind.Settings()):
-                return name, reason
-    return "dsg", "no faster learner can use this robot's sensors"
+def _agreed_settings(specs: list[LearnerSpec]) -> dict[str, Any]:
+    """All their settings, but for any in which their defaults differ."""
+    each = [spec.settings.model_dump(mode="json", by_alias=True) for spec in specs]
+    return {
+        key: value
+        for settings in each
+        for key, value in settings.items()
+        if all(other.get(key, value) == value for other in each)
+    }
 
 
 def learner_class(name: str, config: Config) -> type[Learner]:
@@ -104,7 +146,7 @@ def learner_class(name: str, config: Config) -> type[Learner]:
         kind: type[Learner] = pkgutil.resolve_name(BUILT_IN[name])
         return kind
     if ":" not in name:
-        choices = [*BUILT_IN, "auto", "module:Class"]
+        choices = [*BUILT_IN, "module:Class"]
         problem = f"there is no learner {name!r}. {suggest(name, choices)}"
         raise config.document.error(("learner", "name"), problem)
     found = _local_class(name) if _LOCAL_MARK in name else _imported(name)

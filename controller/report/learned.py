@@ -25,6 +25,7 @@ _ROUTE_STEPS, _ROUTE_OPTIMA = 200, 3
 
 
 def what_was_learned(story: Story, journal: Journal) -> list[Markup]:
+    """It also notes in the story which learner acts, as only the recalled learner knows."""
     name = story.run.config.learner.name
     if name not in BUILT_IN:
         return [
@@ -36,6 +37,7 @@ def what_was_learned(story: Story, journal: Journal) -> list[Markup]:
     try:
         with explained():
             learner = recall(journal)
+            story.run.acted_last = learner.turn.learner if learner.turn else None
             explanations = [_render(each) for each in learner.explain()[:_MOST_EXPLANATIONS]]
             learner.end_episode()
             return [*_behaviour(story, learner, bool(explanations)), *explanations]

@@ -66,8 +66,8 @@ def _overview(title: str, runs: Mapping[str, Run]) -> Markup:
 
 def _article(story: Story, journal: Journal, name: str) -> Markup:
     run = story.run
-    curves = _curves({run.config.learner.name: run})
     learned = what_was_learned(story, journal)
+    curves = _curves({run.learner: run})
     return tag(
         "article",
         tag("h1", _title(run)),
@@ -85,7 +85,7 @@ def _section(title: str, *content: str) -> Markup:
 
 
 def _title(run: Run) -> str:
-    return f"{cut(run.config.learner.name)} on {run.robot.label}"
+    return f"{cut(run.learner)} on {run.robot.label}"
 
 
 def _subtitle(story: Story, journal: Journal) -> str:

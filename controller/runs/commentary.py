@@ -1,5 +1,6 @@
 """What a run remarks on as it goes."""
 
+from controller.learners.base import Learner
 from controller.run_statistics import BLOCK_STEPS
 from controller.runs.audience import Audience
 from controller.runs.run import Run
@@ -14,12 +15,15 @@ _GROWTH_BETWEEN_LOOKS = 1.02
 
 
 class Commentary:
-    def __init__(self, run: Run, audience: Audience) -> None:
+    def __init__(self, run: Run, learner: Learner, audience: Audience) -> None:
         self.run = run
+        self.learner = learner
         self.audience = audience
         self._next_look: float | None = _PATIENCE
+        self._announce_turn()
 
     def after(self, step: Step) -> None:
+        self._announce_turn()
         if step.number % BLOCK_STEPS:
             return
         figures = self.run.figures
@@ -38,3 +42,10 @@ class Commentary:
                     f"Learning levelled off at about step {level_from:,}, "
                     f"at {figures.late_reward_rate:z.3g} a step. Ctrl-C stops and saves the run."
                 )
+
+    def _announce_turn(self) -> None:
+        """The learner has yet to see the latest step, so the turn is of whichever chose it."""
+        if (turn := self.learner.turn) and turn.learner != self.run.acted_last:
+            when = f" from step {self.run.steps:,}" if self.run.acted_last else ""
+            self.audience.tell(f"Learner{when}: {turn.learner}, because {turn.reason}.")
+            self.run.acted_last = turn.learner

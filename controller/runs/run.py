@@ -26,6 +26,12 @@ class Run:
     faults: Counter[str] = field(default_factory=Counter)
     external: bool = False
     known_kind: TaskKind | None = None  # From other runs on the same task.
+    acted_last: str | None = None  # Which of the candidates, if the config's learner is `auto`.
+
+    @property
+    def learner(self) -> str:
+        """The name of the learner that acted last."""
+        return self.acted_last or self.config.learner.name
 
     @property
     def kind(self) -> TaskKind:

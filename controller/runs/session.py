@@ -69,7 +69,7 @@ def learn(
 ) -> None:
     """Spend the run's budget. However that ends, the robot is stopped before anything else."""
     driver.attendant = Recorder(run, audience, journal)
-    at_once, commentary = not driver.replayable, Commentary(run, audience)
+    at_once, commentary = not driver.replayable, Commentary(run, learner, audience)
     snapshots = Snapshots(learner, journal)
     steps = drive(
         driver,

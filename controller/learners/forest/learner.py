@@ -3,12 +3,11 @@
 import copy
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from controller.learners.base import Learner, Map, Table, Transition
+from controller.learners.base import Forecast, Learner, Map, Table, Transition
 from controller.learners.failures import FAILURE_CLASSES, Failures
 from controller.learners.forest import tables
 from controller.learners.forest.appetite import Appetite
@@ -36,11 +35,6 @@ LEARNING, CHOOSING, PERFORMING = range(3)
 class ForestSettings(Settings):
     discount: float = Field(0.99, gt=0, le=0.9999)
     optimism: float = Field(0.06, ge=0, le=100)
-
-
-class Forecast(NamedTuple):
-    readings: Readings
-    reward: float
 
 
 class Forest(Learner):

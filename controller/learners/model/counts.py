@@ -6,6 +6,7 @@ from array import array
 import numpy as np
 from numpy.typing import NDArray
 
+from controller.learners.base import Forecast
 from firmware_protocol.description import Readings
 
 TERMINAL = -1
@@ -31,6 +32,7 @@ class Counts:
     def __init__(self, actions: int) -> None:
         self.actions = actions
         self.states: dict[Readings, int] = {}
+        self.readings: list[Readings] = []  # By state.
 
         # By pair. An exit is an outcome other than staying put.
         self.tries = array("q")
@@ -52,6 +54,7 @@ class Counts:
     def state_number(self, readings: Readings) -> int:
         if readings not in self.states:
             self.states[readings] = len(self.states)
+            self.readings.append(readings)
             for column in (self.tries, self.exits, self.has_stayed):
                 column.extend([0] * self.actions)
         return self.states[readings]
@@ -80,6 +83,14 @@ class Counts:
                 self.count[other] = 0
             self.count[outcome] = self.tries[pair] = self.streaks[pair][1]
             self.exits[pair], self.has_stayed[pair] = not stayed, stayed
+
+    def likeliest(self, pair: int) -> Forecast | None:
+        outcomes = self.outcomes_of.get(pair, {}).values()
+        running = [each for each in outcomes if self.next_state[each] != TERMINAL]
+        if not running:
+            return None
+        outcome = max(running, key=self.count.__getitem__)
+        return Forecast(self.readings[self.next_state[outcome]], self.reward[outcome])
 
     def probabilities(self) -> NDArray[np.float64]:
         """Each outcome's posterior mean, under a Dirichlet prior that is fitted to all pairs."""

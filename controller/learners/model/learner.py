@@ -19,7 +19,14 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from controller.learners.base import Learner, Map, Table, Transition, needs_discrete_sensors
+from controller.learners.base import (
+    Forecast,
+    Learner,
+    Map,
+    Table,
+    Transition,
+    needs_discrete_sensors,
+)
 from controller.learners.failures import FAILURE_CLASSES, Failures
 from controller.learners.model.counts import TERMINAL, Counts
 from controller.learners.model.mdp import Estimate
@@ -66,6 +73,10 @@ class Model(Learner):
 
     def safe_actions(self, readings: Readings) -> list[int]:
         return self.failures.allowed(readings, performing=True)
+
+    def forecast(self, readings: Readings, action: int) -> Forecast | None:
+        state = self.counts.states.get(readings)
+        return None if state is None else self.counts.likeliest(state * self.actions + action)
 
     def observe(self, transition: Transition) -> None:
         readings, action, reward, next_readings, terminated = transition

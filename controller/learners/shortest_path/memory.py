@@ -1,7 +1,9 @@
 """Long-term memory (LTM): a reliability V for each percept, action and next percept."""
 
+import copy
 import math
 from collections.abc import Iterator
+from typing import Self
 
 import networkx as nx
 
@@ -42,6 +44,16 @@ class LongTermMemory:
         """Each action tried at a percept, where it led, and the reliability of that."""
         for (action, after), (value, since) in self.entries.get(percept, {}).items():
             yield action, after, value * self.gamma ** (self.decays - since)
+
+    def without_graph(self) -> Self:
+        """For a snapshot. The graph follows from the entries."""
+        plain = copy.copy(self)
+        del plain.backwards
+        return plain
+
+    def redraw_graph(self) -> None:
+        edges = ((after, percept) for percept, known in self.entries.items() for _, after in known)
+        self.backwards = nx.DiGraph(edges)
 
     def decay(self) -> None:
         """V <- gamma V, for every entry."""

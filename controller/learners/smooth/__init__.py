@@ -1,5 +1,5 @@
 """The learner for robots that move smoothly. `learner.py` gives the algorithm."""
 
-from controller.learners.smooth.learner import Forecast, Smooth
+from controller.learners.smooth.learner import Smooth
 
-__all__ = ["Forecast", "Smooth"]
+__all__ = ["Smooth"]

@@ -34,13 +34,13 @@ Sources:
 import functools
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar, cast
+from typing import TypeVar, cast
 
 import numpy as np
 from pydantic import Field
 from threadpoolctl import ThreadpoolController
 
-from controller.learners.base import Learner, Map, Table, Transition
+from controller.learners.base import Forecast, Learner, Map, Table, Transition
 from controller.learners.smooth import tables
 from controller.learners.smooth.arrays import Rows, singles
 from controller.learners.smooth.compiled import Body, Hazard, Problem, Regression, chance_of
@@ -73,11 +73,6 @@ def _one_thread(method: _Method) -> _Method:
 
 class SmoothSettings(Settings):
     discount: float = Field(0.99, gt=0, le=0.9999)
-
-
-class Forecast(NamedTuple):
-    readings: Readings
-    reward: float
 
 
 class Smooth(Learner):

@@ -102,7 +102,7 @@ def test_a_bad_file_is_refused_by_file_line_and_key(tmp_path, text, complaint):
         ("griper", {}, "Did you mean 'gripper'"),
         (None, {}, "Name a task"),
         ("gripper", {"learner": "dgs"}, "Did you mean 'dsg'"),
-        ("gripper", {"learner": "shortest-path"}, "'hand' is continuous. Try --learner forest"),
+        ("gripper", {"learner": "shortest-path"}, "'hand' is continuous. Try --learner auto"),
         ("gripper", {"learner": "dsg", "settings": ["learner.bta=1"]}, "Did you mean 'beta'"),
         ("gripper", {"learner": "dsg", "settings": ["learner.beta=2"]}, "learner.beta: .* to 1"),
         ("gripper", {"settings": ["world.slip=0.1"]}, "command line: world.slip: .* no such key"),

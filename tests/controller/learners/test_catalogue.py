@@ -2,7 +2,7 @@ import pytest
 
 from controller import Journal, Learner, compare, resume, train
 from controller.config import load_config
-from controller.learners.catalogue import choose_learner
+from controller.learners.catalogue import candidates_for, choose_learner
 from controller.robots import describe_task
 from tests.commands import export, start, tolman
 
@@ -26,20 +26,23 @@ class Stranger:
 @pytest.mark.parametrize(
     ("task", "overrides", "expected"),
     [
-        ("gripper", [], "forest"),
-        ("gripper", ["robot.senses_state=false"], "dsg"),
+        ("gripper", [], "smooth forest"),
+        ("gripper", ["robot.senses_state=false"], "smooth forest"),
         ("h-maze", [], "mapper"),
         ("m-maze", [], "mapper"),
-        ("h-maze", ["robot.moves_on_grid=false"], "model"),
-        ("m-maze", ["robot.moves_on_grid=no"], "shortest-path"),
-        ("gym:CliffWalking-v1", [], "model"),
-        ("gym:CliffWalking-v1", ["robot.moves_on_grid=true"], "model"),
-        ("gym:MountainCar-v0", [], "forest"),
+        ("h-maze", ["robot.moves_on_grid=false"], "model forest shortest-path"),
+        ("m-maze", ["robot.moves_on_grid=no"], "shortest-path forest model"),
+        ("gym:CliffWalking-v1", [], "model shortest-path"),
+        ("gym:CliffWalking-v1", ["robot.moves_on_grid=true"], "model shortest-path"),
+        ("gym:Taxi-v4", [], "model smooth shortest-path"),
     ],
 )
-def test_auto_goes_by_the_description(task, overrides, expected):
+def test_the_candidates_of_auto_go_by_the_sensors(task, overrides, expected):
     config = load_config(task, overrides)
-    assert choose_learner(config, describe_task(config)).name == expected
+    names, _ = candidates_for(config.robot.apply(describe_task(config)))
+    assert names == expected.split()
+    name = choose_learner(config, describe_task(config)).name
+    assert name == ("auto" if len(names) > 1 else expected)
 
 
 def test_a_users_learner_is_found_in_the_working_folder(here):

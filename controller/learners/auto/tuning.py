@@ -1,0 +1,27 @@
+"""Every tuning constant of `auto`. One set serves all robots."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # Errors are shares of the spread of a reading's change, or of the reward. None counts over 1.
+    least_error: float = 0.02  # Any smaller is as good as exact.
+    reward_weight: float = 0.5  # Against all the readings together.
+    large_error: float = 0.1  # A step that two learners miss by this much counts wholly as noise.
+
+    # Evidence is in nats, and a lead in standard errors.
+    warm_up: int = 10  # Steps that are not scored.
+    prior_variance: float = 16.0  # Of the evidence, so that a few small gains make no lead.
+    lead_to_act: float = 2.5
+    lead_to_drop: float = 4.0
+    faultless_moves: int = 50  # Exact forecasts by `model` that show that no state is hidden.
+    fewest_steps: int = 150  # Before any learner is dropped.
+    most_steps: int = 2000  # Then all are dropped but the one that acts.
+
+
+TUNING = Tuning()
+
+# Nats that the first learner gains on the second for a step that neither could forecast. `forest`
+# plans over the spread of outcomes. `smooth` trusts its mean, and `model` retries each surprise.
+NOISE_CREDIT = {("forest", "smooth"): 0.3, ("forest", "model"): 1.0}

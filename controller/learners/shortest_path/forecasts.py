@@ -1,0 +1,28 @@
+"""What sequential percepts can foresee. It is no part of the paper, and only `auto` asks."""
+
+from collections import Counter
+
+from controller.learners.base import Forecast, Transition
+from controller.learners.shortest_path.percepts import Percept
+from firmware_protocol.description import Readings
+
+
+class Forecaster:
+    """The commonest result of an action, after the longest recent sequence that it has followed."""
+
+    def __init__(self) -> None:
+        self.results: dict[tuple[Percept, int], Counter[Readings]] = {}
+        self.rewards: dict[tuple[Readings, int, Readings], float] = {}
+
+    def add(self, history: Percept, transition: Transition) -> None:
+        readings, action, reward, next_readings, _ = transition
+        self.rewards[readings, action, next_readings] = reward
+        for start in range(0, len(history), 2):
+            self.results.setdefault((history[start:], action), Counter())[next_readings] += 1
+
+    def forecast(self, history: Percept, readings: Readings, action: int) -> Forecast | None:
+        for start in range(0, len(history), 2):
+            if results := self.results.get((history[start:], action)):
+                likeliest = max(results, key=results.__getitem__)
+                return Forecast(likeliest, self.rewards[readings, action, likeliest])
+        return None
