@@ -1,6 +1,6 @@
 """The host's own word on each step: its reward, and whether it ends in success or failure."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from controller.config import Config
 from drivers.contract import Driver, Outcome
@@ -8,15 +8,15 @@ from drivers.wrapper import DriverWrapper
 from firmware_protocol.description import Description, Readings
 from firmware_protocol.errors import RunFailed
 
-if TYPE_CHECKING:
-    pass
-
 # What each expression may name besides the sensors and the action.
 _VARIABLES = {
     "success": ("reward", "ended"),
     "failure": ("reward", "ended"),
     "reward": ("reward", "ended", "success", "failure"),
 }
+
+# How many steps' cost a failure is charged: all that a learner with a discount of 0.99 foresees.
+_STEPS_SPARED = 100
 
 
 class ObjectiveFailed(RunFailed):
@@ -61,7 +61,7 @@ class Objective:
             failure = True  # The robot's own ending, short of the host's goal.
         variables |= {"success": success, "failure": failure}
         if (reward := value("reward")) is None:
-            reward = _default_reward(report.reward, reached is not None, success, failure)
+            reward = _default_reward(report, reached is not None, success, failure)
         terminated = report.terminated or success or failure
         outcome = Outcome(report.readings, reward, terminated, report.truncated and not terminated)
         return Judgement(outcome, success if success or failure else None)
@@ -82,11 +82,14 @@ class Objective:
             ) from None
 
 
-def _default_reward(robots: float, has_goal: bool, success: bool, failure: bool) -> float:
+def _default_reward(report: Outcome, has_goal: bool, success: bool, failure: bool) -> float:
     """Learners go by rewards alone, so these must favour a success and punish a failure."""
     if has_goal:
         return float(success - failure)
-    return min(robots, -1.0) if failure else robots
+    if not failure:
+        return report.reward
+    # Where each step costs, an ending that cost no more would be the quickest way to stop paying.
+    return min(-1.0, report.reward * (1 if report.terminated else _STEPS_SPARED))
 
 
 def with_objective(driver: Driver, config: Config) -> Driver:

@@ -120,6 +120,12 @@ def test_a_failure_alone_keeps_the_robots_reward_and_costs():
     assert (run.kind, run.figures.failures) == ("avoid", 1)
 
 
+def test_a_failure_is_no_way_out_where_every_step_costs():
+    settings = {"objective.failure": "s0 == 12"}  # Two steps from the start, and the goal is 13.
+    run = train("gym:CliffWalking-v1", learner="model", episodes=20, settings=settings)
+    assert run.figures.late_success_rate == 1
+
+
 def test_the_robots_ending_still_ends_the_episode_and_the_objective_judges_it():
     run = on_rail(success="position < 0", reward="10 * success - 2 * failure")
     assert Script.taught[-1] == (5, -2, True)
