@@ -102,18 +102,28 @@ class _Resolver:
                 return ast.BoolOp(operator, list(map(part, values)))
             case ast.IfExp(test, body, otherwise):
                 return ast.IfExp(part(test), part(body), part(otherwise))
-            case ast.Compare(ast.Name("action") as left, [ast.In() | ast.NotIn() as op], [choices]):
+            case ast.Compare(
+                ast.Name() | ast.Attribute() | ast.Subscript() as left,
+                [ast.In() | ast.NotIn() as op],
+                [choices],
+            ):
                 listed = getattr(choices, "elts", None) or [choices]
                 tests = [ast.Compare(left, [ast.Eq()], [choice]) for choice in listed]
                 any_of = ast.BoolOp(ast.Or(), list(map(part, tests)))
                 return any_of if isinstance(op, ast.In) else ast.UnaryOp(ast.Not(), any_of)
             case ast.Compare(ast.Name("action") as left, [op], [ast.Constant(str(name))]):
                 return part(ast.Compare(left, [op], [ast.Constant(self._action(name))]))
+            case ast.Compare(ast.Name("action") as left, [op], [ast.Name(name)]) if (
+                name in self.robot.actions and name not in (*self.names, *self.variables)
+            ):  # A shell often takes the quotes away.
+                return part(ast.Compare(left, [op], [ast.Constant(name)]))
             case ast.Compare(left, ops, others) if all(isinstance(o, _COMPARISONS) for o in ops):
                 return ast.Compare(part(left), ops, list(map(part, others)))
             case ast.Call(ast.Name(name) as function, arguments, []):
                 _check_call(name, len(arguments))
                 return ast.Call(function, list(map(part, arguments)), [])
+            case ast.Call(ast.Attribute(ast.Name(module), name)) if name in _FUNCTIONS:
+                raise BadExpression(f"write {name}() in place of {module}.{name}()")
             case ast.Constant(str(text)):
                 raise BadExpression(
                     f'{text!r} is text. Write sensor["{text}"] for a reading, '

@@ -91,23 +91,33 @@ class Document:
 
     def _parse(self, content: bytes, key: Key, origin: str | None) -> Any:
         try:
-            self._check_size(content)
+            self._check_events(content, origin)
             return self._convert(yaml.compose(content, yaml.BaseLoader), key, origin)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line if error.problem_mark else 0
-            advice = _advice(content.splitlines(), line)
-            where = origin or f"{self.source}, line {line + 1}"
-            raise BadInput(f"In {where}: this is not YAML: {error.problem}.{advice}") from None
+            problem = f"this is not YAML: {error.problem}.{_advice(content.splitlines(), line)}"
+            if origin:
+                raise self.error(key, f"{problem} If it is text, put it in quotes.") from None
+            raise BadInput(f"In {self._place(line, origin)}: {problem}") from None
         except yaml.YAMLError:
             raise BadInput(f"{origin or self.source} is not text. Save it as UTF-8.") from None
 
-    def _check_size(self, content: bytes) -> None:
-        """Look before composing, which recurses as deep as the file nests."""
+    def _place(self, line: int, origin: str | None) -> str:
+        return origin or f"{self.source}, line {line + 1}"
+
+    def _check_events(self, content: bytes, origin: str | None) -> None:
+        """Look before composing, which recurses as deep as the file nests, and drops tags."""
         depth = 0
         for count, event in enumerate(yaml.parse(content, yaml.BaseLoader)):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             self._check_limits(depth, count // 2)
+            if (getattr(event, "tag", None) or "").startswith("!"):
+                place = self._place(event.start_mark.line if event.start_mark else 0, origin)
+                raise BadInput(
+                    f"In {place}: YAML would drop the word that starts with '!'. "
+                    "In an expression write 'not', and put text in quotes."
+                )
 
     def _check_limits(self, depth: int, values: int) -> None:
         if depth > MAX_DEPTH or values > MAX_VALUES or self.characters_read > MAX_CHARACTERS:
@@ -127,8 +137,7 @@ class Document:
             for name_node, value_node in node.value:
                 name = name_node.value if isinstance(name_node, yaml.ScalarNode) else "?"
                 self.characters_read += len(name)
-                line = name_node.start_mark.line + 1
-                self.origins[*key, name] = origin or f"{self.source}, line {line}"
+                self.origins[*key, name] = self._place(name_node.start_mark.line, origin)
                 if name in mapping:
                     raise self.error((*key, name), "this key is given twice. Keep one of them")
                 mapping[name] = self._convert(value_node, (*key, name), origin)

@@ -55,6 +55,8 @@ def on_rail(driver=None, **options):
         ("1 if 4 < x <= 5 and not false else -1", 1),
         ("  -abs(x) ** 2\n  + max(1, 2, 3)", -22),
         ("True + 1e1", 11),
+        ("x in (4, 5) and last.x not in [4, 5]", 1),
+        ("action != a and action not in (a,)", 1),
     ],
 )
 def test_an_expression_reaches_the_whole_step(source, value):
@@ -72,6 +74,7 @@ def test_an_expression_reaches_the_whole_step(source, value):
         ("x = 1", "== to compare"),
         ("x ^ 2", r"\*\* for a power"),
         ("sqr(x)", "Did you mean 'sqrt'"),
+        ("np.sqrt(x)", r"write sqrt\(\) in place of np.sqrt"),
         ("min(x)", "2 or more"),
         ("x.real", "not allowed"),
         ("open('notes')", "no function 'open'"),

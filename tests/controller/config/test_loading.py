@@ -119,3 +119,16 @@ def test_a_bad_request_is_refused_before_a_run_is_made(here, task, options, comp
     with pytest.raises(BadInput, match=complaint):
         train(task, **options)
     assert not list(here.iterdir())
+
+
+@pytest.mark.parametrize("test", ["!grip", "! grip", "! (block > 0.5)"])
+def test_a_negation_that_yaml_would_drop_is_refused(tmp_path, test):
+    with pytest.raises(BadInput, match=r"line 8: .* write 'not'"):
+        load(tmp_path, f"{CLEAN}objective:\n  failure: {test}\n")
+    with pytest.raises(BadInput, match=r"command line: .* write 'not'"):
+        load(tmp_path, CLEAN, f"objective.failure={test}")
+
+
+def test_an_override_that_is_not_yaml_is_named(tmp_path):
+    with pytest.raises(BadInput, match=r"objective.failure: this is not YAML.* in quotes"):
+        load(tmp_path, CLEAN, 'objective.failure="left eye" > 1')
