@@ -96,8 +96,7 @@ class Figures:
 
     @property
     def steps_since_failure(self) -> int:
-        ended = self._last(1, (Ending.SUCCESS, Ending.FAILURE))
-        return sum(self.stats.lengths[ended[0] + 1 if ended else 0 :]) + self.stats.current_length
+        return self.stats.steps_since_termination
 
     @property
     def reward_rate(self) -> float | None:

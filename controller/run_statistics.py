@@ -37,6 +37,7 @@ class RunStatistics:
         self.block_rewards = array("d")  # The last block may be under way.
         self.running_rewards = RunningRewards()
         self.steps_without_end = 0  # Since an episode last ended or reached its limit.
+        self.steps_since_termination = 0
         self._worst_ending, self._best_ending = math.inf, -math.inf
         self._failures_declared = False
 
@@ -65,6 +66,7 @@ class RunStatistics:
         self.steps += 1
         self.current_length += 1
         self.steps_without_end += 1
+        self.steps_since_termination += 1
         if self._episode is not None and self.current_length <= _LONGEST_EPISODE_KEPT:
             self._episode.append(step)
         if (outcome := step.outcome) is None:
@@ -75,6 +77,7 @@ class RunStatistics:
         self.current_return += outcome.reward
         self.block_rewards[-1] += outcome.reward
         if outcome.terminated:
+            self.steps_since_termination = 0
             self.close_episode(self._judge(outcome.reward, step.success))
             return
         self.running_rewards.add(outcome.reward)

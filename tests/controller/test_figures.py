@@ -118,6 +118,13 @@ def test_a_robot_that_stops_falling_stops_training_and_gets_the_credit():
     assert run.late_reward_rate == 1
 
 
+def test_a_time_limit_does_not_lift_the_budget_of_a_task_that_never_ends():
+    assert train("gym:Pendulum-v1", learner="random").steps == 3000
+    assert train("gym:Pendulum-v1", learner="random", episodes=16).steps == 3200
+    limit = {"episode_limit": 500}
+    assert train(driver=Treadmill(), learner=Rightwards, settings=limit).steps == 3000
+
+
 def test_a_task_that_never_ends_gets_a_budget_a_rate_and_a_curve(capsys):
     class Slow(Rightwards):
         def choose(self, readings, step):
