@@ -60,8 +60,12 @@ class Driver(ABC):
 
     @property
     def replayable(self) -> bool:
-        """Whether it is a simulation, so that a resume may repeat a run's steps on it."""
-        return not self.physical
+        """Whether it is a simulation, so that a resume may repeat a run's steps on it.
+
+        A driver that holds another is none unless that one is, even if it left `physical` unset.
+        """
+        held = (part for part in vars(self).values() if isinstance(part, Driver))
+        return not self.physical and all(part.replayable for part in held)
 
     @property
     def pending_request(self) -> str | None:

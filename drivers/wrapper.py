@@ -1,5 +1,8 @@
 """Drivers that stand in front of another."""
 
+import math
+from typing import Any
+
 from drivers.contract import Attendant, Driver, Outcome, StepLost
 from firmware_protocol.description import Readings
 from firmware_protocol.errors import RunFailed
@@ -46,7 +49,7 @@ class CheckedDriver(DriverWrapper):
 
     def reset(self) -> Readings:
         for _ in range(_RESETS_TRIED):
-            readings = tuple(map(float, self.driver.reset()))
+            readings = tuple(map(_number, self.driver.reset()))
             if not (flaw := self.description.flaw_in(readings)):
                 return readings
             self.attendant.note_fault("reading", flaw)
@@ -55,8 +58,16 @@ class CheckedDriver(DriverWrapper):
     def step(self, action: int) -> Outcome:
         readings, reward, terminated, truncated = Outcome(*self.driver.step(action))
         cut_off = bool(truncated and not terminated)
-        outcome = Outcome(tuple(map(float, readings)), float(reward), bool(terminated), cut_off)
+        outcome = Outcome(tuple(map(_number, readings)), _number(reward), bool(terminated), cut_off)
         if flaw := outcome.flaw(self.description):
             self.attendant.note_fault("reading", flaw)
             raise StepLost(f"The step was lost: {flaw}.")
         return outcome
+
+
+def _number(value: Any) -> float:
+    """NaN for what is no number, such as the None of a sensor that did not answer."""
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return math.nan

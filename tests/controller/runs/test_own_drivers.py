@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from controller import Journal, Learner, play, resume, train
-from drivers.contract import Outcome
+from drivers.contract import Driver, Outcome
 from drivers.link.driver import SerialDriver
 from drivers.wrapper import DriverWrapper
 from firmware_protocol.errors import BadInput, RunFailed
@@ -46,6 +46,8 @@ def test_a_reading_a_little_past_its_range_is_a_reading():
     [
         (reading(1023.25), "read 1023.25"),
         (reading(math.nan), "read nan"),
+        (reading(None), "read nan"),
+        (lambda outcome: outcome._replace(reward=""), "the reward was nan"),
         (lambda outcome: outcome._replace(reward=math.inf), "the reward was inf"),
         (lambda outcome: outcome._replace(readings=(1.0, 2.0)), "2 readings"),
     ],
@@ -107,6 +109,13 @@ def test_a_plain_serial_driver_is_only_its_port(here):
         assert resume("run", port=port, max_steps=6).steps == 6
 
 
+def test_play_names_the_port_of_a_run_that_has_no_simulator(here):
+    with Lab().served(here / "robot") as port:
+        train(port=port, learner="random", max_steps=3, out="run")
+    refused = tolman("play", "run")
+    assert (refused.status, "tolman play run --port" in refused.err) == (2, True)
+
+
 def test_every_message_about_a_simulated_run_on_a_users_driver_names_it():
     def crash(outcome):
         raise OSError("the bench is off")
@@ -133,3 +142,20 @@ def test_only_a_simulation_is_replayed_and_any_other_journals_each_step_first():
     assert (bench.moves, run.episode_lengths, run.late_length) == (5, [3, 5], 5)
     with Journal(Path("run")) as journal:
         assert journal.stats().endings == run.stats.endings
+
+
+def test_a_driver_in_front_of_a_robot_is_not_replayed_though_it_leaves_physical_unset():
+    class Shaped(Driver):
+        def __init__(self, robot):
+            self.robot, self.description = robot, robot.description
+
+        def reset(self):
+            return self.robot.reset()
+
+        def step(self, action):
+            return self.robot.step(action)
+
+    run = train(driver=Shaped(Rail(physical=True)), learner=Listener, episodes=2)
+    robot = Rail(physical=True)
+    resume(run.folder, driver=Shaped(robot), episodes=3)
+    assert robot.moves == 5
