@@ -18,6 +18,7 @@ from controller.runs.session import on_show, running, unanswered
 from controller.runs.source import Source
 from drivers.contract import Driver
 from firmware_protocol.errors import BadInput
+from firmware_protocol.shell import command_line
 from firmware_protocol.task import TaskKind
 
 DEFAULT_EPISODES = 5
@@ -45,6 +46,9 @@ def play(
                 f"{run} ran on a driver of your own, and has no simulator. "
                 f"Play it from Python, with play({str(run)!r}, driver=...)."
             )
+        if config.world is None and not source.external:
+            command = command_line("tolman", "play", run, "--port", past.sessions[-1].port)
+            raise BadInput(f"{run} names no simulator. Play it on its robot, with: {command}")
         with preparing_learner(audience):
             trained = past.stats()
             performer = recall_performer(past, trained)
