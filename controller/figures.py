@@ -23,7 +23,7 @@ _LEVEL_TOLERANCE = 0.05
 _FEWEST_BLOCKS_TO_JUDGE = 6
 _BLOCKS_AT_LEVEL = 3
 
-# A robot that beats an optimum by this many standard errors is not doing that task.
+# A difference of this many standard errors is not chance.
 _IMPLAUSIBLE = 4.0
 
 _RECENT = 8
@@ -148,7 +148,8 @@ class Figures:
                 min(rates[block], fmean(rates[block : block + _BLOCKS_AT_LEVEL]))
                 >= level - tolerance
             ):
-                return block * BLOCK_STEPS
+                rose = last_failure or _stands_below(rates[:block], late)
+                return block * BLOCK_STEPS if rose else 0
         return None
 
     def finished_lengths(self) -> list[int]:
@@ -219,6 +220,14 @@ class Figures:
     def _unless_interrupted(self, values: Sequence[Number]) -> list[Number]:
         pairs = zip(values, self.stats.endings, strict=True)
         return [value for value, ending in pairs if ending != Ending.INTERRUPTED]
+
+
+def _stands_below(early: Sequence[float], late: Sequence[float]) -> bool:
+    """Whether the early rates are lower than the late ones' own scatter would explain."""
+    if not early:
+        return False
+    error = stdev(late) * math.sqrt(1 / len(early) + 1 / len(late))
+    return fmean(early) + _IMPLAUSIBLE * error < fmean(late)
 
 
 def beats(optimum: float, stats: RunStatistics) -> bool:

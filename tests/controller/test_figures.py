@@ -181,6 +181,14 @@ def test_learning_levels_off_only_where_the_rate_has(rate, levelled):
     assert Figures(stats, TaskKind.EARN).levelled_off_at in levelled
 
 
+def test_a_rate_that_only_scatters_is_not_taken_for_one_that_rose():
+    noise, rises = random.Random(0), 0
+    for _ in range(30):
+        rewards = [reward for _ in range(10) for reward in [noise.gauss(-6, 1)] * 100]
+        rises += bool(Figures(stats_of(rewards), TaskKind.EARN).levelled_off_at)
+    assert rises <= 1
+
+
 def test_a_robot_that_still_falls_has_not_levelled_off():
     assert Figures(stats_of([1] * 1000, {150}), TaskKind.AVOID).levelled_off_at == 200
     assert Figures(stats_of([1] * 1000, {150, 800}), TaskKind.AVOID).levelled_off_at is None
