@@ -1,5 +1,6 @@
 """When a run stops."""
 
+import math
 from typing import NamedTuple
 
 from controller.run_statistics import RunStatistics
@@ -23,32 +24,31 @@ class Budget(NamedTuple):
     episodes: int | None = None
     episode_limit: int | None = None
 
-    # The run also stops after so many steps with no ending, unless it is looking for a goal.
-    endless_steps: int | None = None
-
-    # Whether a time limit counts as an ending there. It does if episodes were asked for.
-    limits_count: bool = True
+    # Unless it is looking for a goal, the run also stops after this many steps in all,
+    steps_without_goal: int | None = None
+    # or after this many in one episode.
+    steps_without_end: int | None = None
 
     def spent(self, stats: RunStatistics) -> bool:
         return (
             stats.steps >= self.steps
             or (self.episodes is not None and stats.episodes >= self.episodes)
-            or (
-                self.endless_steps is not None
-                and self._without_ending(stats) >= self.endless_steps
-                and stats.shown_kind() != TaskKind.GOAL
-            )
+            or (self._is_long(stats) and stats.shown_kind() != TaskKind.GOAL)
         )
 
     def in_force(self, stats: RunStatistics) -> "Budget":
-        """The totals that the run is heading for, once it has shown that episodes do not end."""
-        never_ended = self._without_ending(stats) == stats.steps
-        if self.endless_steps and never_ended and stats.shown_kind() != TaskKind.GOAL:
-            return Budget(min(self.steps, self.endless_steps), None, self.episode_limit)
+        """The totals that the run is heading for, once it has shown that it has no goal."""
+        never_ended = stats.steps_without_end == stats.steps
+        steps = self.steps_without_goal or (never_ended and self.steps_without_end)
+        if steps and stats.shown_kind() != TaskKind.GOAL:
+            episodes = self.episodes if stats.episodes else None
+            return Budget(min(self.steps, steps), episodes, self.episode_limit)
         return self
 
-    def _without_ending(self, stats: RunStatistics) -> int:
-        return stats.steps_without_end if self.limits_count else stats.steps_since_termination
+    def _is_long(self, stats: RunStatistics) -> bool:
+        if self.steps_without_goal is not None:
+            return stats.steps >= self.steps_without_goal
+        return stats.steps_without_end >= (self.steps_without_end or math.inf)
 
 
 def budget_for(
@@ -63,8 +63,11 @@ def budget_for(
         return Budget(max_steps, episodes, episode_limit)
     if episodes is None and kind in (TaskKind.AVOID, TaskKind.EARN):
         return Budget(ENDLESS_STEPS, None, episode_limit)
-    asked, episodes = episodes is not None, episodes or DEFAULT_EPISODES
+    total = episodes or DEFAULT_EPISODES
     each = _STEPS_PER_EPISODE_ON_A_ROBOT if physical else _STEPS_PER_EPISODE_SIMULATED
-    endless_steps = None if kind == TaskKind.GOAL or (asked and episode_limit) else ENDLESS_STEPS
-    steps = each * max(episodes, _FEWEST_EPISODES_BUDGETED)
-    return Budget(steps, episodes, episode_limit, endless_steps, limits_count=asked)
+    budget = Budget(each * max(total, _FEWEST_EPISODES_BUDGETED), total, episode_limit)
+    if kind == TaskKind.GOAL:
+        return budget
+    if episodes is None:
+        return budget._replace(steps_without_goal=ENDLESS_STEPS)
+    return budget if episode_limit else budget._replace(steps_without_end=ENDLESS_STEPS)

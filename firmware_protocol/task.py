@@ -25,6 +25,7 @@ class RunningRewards:
 
     def __init__(self) -> None:
         self.count = self.positive = self.negative = 0
+        self.at_high = 0
         self.low, self.high = math.inf, -math.inf
 
     def add(self, reward: float) -> None:
@@ -36,7 +37,8 @@ class RunningRewards:
         if reward < self.low:
             self.low = reward
         if reward > self.high:
-            self.high = reward
+            self.high, self.at_high = reward, 0
+        self.at_high += reward == self.high
 
     @property
     def steps_pay(self) -> bool:
@@ -55,6 +57,10 @@ class RunningRewards:
 
     def task_kind(self, worst_ending: float, best_ending: float) -> TaskKind:
         """The kind that a run has shown. With no ending yet, the worst final reward is inf."""
+        if self.high < 0 and 2 * self.at_high > self.count:
+            return (
+                TaskKind.GOAL
+            )  # A fixed cost for each step says to hurry, whatever else it costs.
         if worst_ending <= best_ending:
             # A pit that costs nothing, on a floor that pays nothing, only bars the way to a goal.
             costly = self.steps_pay or worst_ending < 0

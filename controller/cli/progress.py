@@ -19,7 +19,11 @@ class PlainLines(CommandLineAudience):
     def begin(self, run: Run, driver: Driver) -> None:
         self.run, budget = run, run.budget
         self.episodes_a_line = max(1, (budget.episodes or sys.maxsize) // _LINES_PER_RUN)
-        self.steps_a_line = max(1, (budget.endless_steps or budget.steps) // _LINES_PER_RUN)
+        self.steps_a_line = max(
+            1,
+            (budget.steps_without_goal or budget.steps_without_end or budget.steps)
+            // _LINES_PER_RUN,
+        )
         self.next_line_at = time.monotonic() + _LONGEST_SILENCE
         if run.folder:
             say(f"Run: {run.folder}")

@@ -84,12 +84,9 @@ def _cut_off(run: Run) -> Iterator[str]:
 def _budget(run: Run) -> Iterator[str]:
     budget = run.budget
     if budget.episodes and run.stats.episodes < budget.episodes:
-        spent = (
-            f"The budget of {budget.steps:,} steps is spent"
-            if run.steps >= budget.steps
-            else f"It stopped after {budget.endless_steps:,} steps with no ending"
-        )
-        yield f"{spent}; resume takes a new --max-steps."
+        spent = min(budget.steps, run.steps)
+        why = "" if run.steps >= budget.steps else " for a task with no goal in sight"
+        yield f"The budget of {spent:,} steps{why} is spent; resume takes a new --max-steps."
 
 
 def summarise_play(run: Run) -> None:

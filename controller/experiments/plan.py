@@ -10,6 +10,7 @@ from controller.config import Config, load_config
 from controller.config.document import suggest
 from controller.config.schema import LearnerChoice
 from controller.learners.catalogue import (
+    as_auto_sees,
     candidates_for,
     choose_learner,
     learner_class,
@@ -117,7 +118,8 @@ def _share_out(
 
 def _candidates(name: str, config: Config, robot: Description) -> list[str]:
     name = LearnerChoice(name=name).name
-    return candidates_for(config.robot.apply(robot))[0] if name == "auto" else [name]
+    seen = as_auto_sees(config.robot.apply(robot), config)
+    return candidates_for(seen)[0] if name == "auto" else [name]
 
 
 def _check_request(seeds: range, settings: list[str], sweep: Mapping[str, Sequence[str]]) -> None:

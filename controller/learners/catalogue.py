@@ -4,7 +4,7 @@ import itertools
 import pkgutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from controller.config.document import keys_of, suggest
@@ -70,6 +70,7 @@ def learner_name(learner: str | type[Learner]) -> str:
 def choose_learner(config: Config, description: Description) -> LearnerSpec:
     """Where `auto` has only one candidate, that learner runs by itself, under its own name."""
     robot, asked = config.robot.apply(description), config.learner.name
+    robot = as_auto_sees(robot, config) if asked == "auto" else robot
     names, reason = candidates_for(robot) if asked == "auto" else ([asked], "")
     kinds = {name: learner_class(name, config) for name in names}
     given, known = config.learner.model_extra or {}, setting_keys(kinds.values())
@@ -83,6 +84,13 @@ def choose_learner(config: Config, description: Description) -> LearnerSpec:
         return specs[0]
     auto = learner_class("auto", config)
     return LearnerSpec("auto", auto, auto.Settings(**_agreed_settings(specs)), robot)
+
+
+def as_auto_sees(robot: Description, config: Config) -> Description:
+    """`mapper` takes the fewest steps whatever they pay, so a host's reward calls for another."""
+    if config.objective.reward is not None and robot.senses_state:
+        return replace(robot, moves_on_grid=False)
+    return robot
 
 
 def candidates_for(robot: Description) -> tuple[list[str], str]:

@@ -81,9 +81,8 @@ class Run:
         where = f" on {self.port}" if self.port else ""
         goal = f"until episode {budget.episodes:,}, " if budget.episodes else ""
         most = f"for at most {budget.steps - self.steps:,} steps"
-        endless = (
-            f" ({budget.endless_steps:,} if it earns for ever)" if budget.endless_steps else ""
-        )
+        fewer = budget.steps_without_goal
+        endless = f" ({fewer:,} in all if it turns out to have no goal)" if fewer else ""
         return f"{verb} {self.robot.label}{where}, {goal}{most}{endless}."
 
     def _in_another_world(self) -> bool:

@@ -52,6 +52,8 @@ def stats_of(rewards, endings=()):
         ([-1, -1, -1], {3}, "goal"),
         ([0, 0, 0], {3}, "goal"),
         ([-1, -1, -1], (), "goal"),
+        ([-1, -10, -1], (), "goal"),
+        ([-1, -1, -100], {3}, "goal"),
         ([0.1, 0.2, 10], {3}, "goal"),
         ([1, 1, 1], {3}, "avoid"),
         ([1, 0.3, -5], {3}, "avoid"),
@@ -113,9 +115,10 @@ def test_a_robot_that_stops_falling_stops_training_and_gets_the_credit():
             return int(step <= 10)
 
     run = train(driver=Ledge(), learner=Cautious)
-    assert (run.steps, run.figures.steps_since_failure) == (3010, 3000)
-    assert [length for _, length in monitor(run.folder)[1]] == [5, 5, 3000]
+    assert (run.steps, run.figures.steps_since_failure) == (3000, 2990)
+    assert [length for _, length in monitor(run.folder)[1]] == [5, 5, 2990]
     assert run.late_reward_rate == 1
+    assert train(driver=Ledge(), learner=Cautious, episodes=50).steps == 3010
 
 
 def test_a_time_limit_does_not_lift_the_budget_of_a_task_that_never_ends():

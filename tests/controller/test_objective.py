@@ -194,3 +194,11 @@ def test_the_action_is_within_reach():
 
     on_rail(learner=Leftwards, reward='-3 * (action == "left")', max_steps=1)
     assert Script.taught == [(0, -3, False)]
+
+
+def test_the_default_learner_in_a_maze_goes_round_a_cell_that_costs():
+    settings = {
+        "world.layout": "#######\n#S...G#\n#.###.#\n#.....#\n#######",
+        "objective.reward": "-1 - 20 * (x == 3 and y == 3)",
+    }
+    assert train("h-maze", settings=settings, episodes=20).figures.late_return == -8
