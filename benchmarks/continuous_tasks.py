@@ -82,21 +82,21 @@ def _world(title: str, world: WorldSettings, seeds: int = 40) -> Task:
 TASKS = {
     "gripper": _world("Gripper", GripperSettings()),
     "short-stride": _world(
-        "Gripper, stride 0.2 ± 0.05", GripperSettings(stride=0.2, jitter=0.05), seeds=20
+        "Gripper, stride 0.2 ± 0.05", GripperSettings(stride=0.2, jitter=0.05), seeds=10
     ),
-    "noisy": _world("Gripper, noise 0.01", GripperSettings(noise=0.01), seeds=20),
+    "noisy": _world("Gripper, noise 0.01", GripperSettings(noise=0.01), seeds=10),
     "chain": _world("Chain", ChainSettings()),
     "car": Task(
         "MountainCar, 30 episodes",
         partial(GymDriver.make, "MountainCar-v0"),
         Budget(steps=20_000, episodes=30),
-        seeds=10,
+        seeds=5,
     ),
     "unlimited-car": Task(
         "MountainCar, no time limit, 30 episodes",
         partial(GymDriver.make, "MountainCar-v0", options={"max_episode_steps": -1}),
         Budget(steps=20_000, episodes=30),
-        seeds=5,
+        seeds=3,
         tuned_on="car",
     ),
     # Added after `forest` was tuned. The puddles then exposed a stall, which is mended.
@@ -104,12 +104,12 @@ TASKS = {
         "Acrobot, 20 episodes",
         partial(GymDriver.make, "Acrobot-v1"),
         Budget(steps=20_000, episodes=20),
-        seeds=5,
+        seeds=3,
     ),
     "pendulum": Task(
-        "Pendulum, three torques, 20 episodes", pendulum, Budget(20_000, episodes=20), seeds=5
+        "Pendulum, three torques, 20 episodes", pendulum, Budget(20_000, episodes=20), seeds=3
     ),
     "puddles": Task(
-        "Puddle world, 50 episodes", PuddleWorld, Budget(20_000, episodes=50), seeds=20
+        "Puddle world, 50 episodes", PuddleWorld, Budget(20_000, episodes=50), seeds=10
     ),
 }

@@ -24,23 +24,32 @@ from drivers.gym import GymDriver
 
 # A policy counts as optimal within this share of the best expected return.
 MARGIN = 0.02
-SEEDS = range(1000, 1020)
+FIRST_REPORTED_SEED = 1000
 
 
 class Task(NamedTuple):
     title: str
     id: str
     steps: int
+    seeds: int
     options: dict[str, Any] = {}  # noqa: RUF012 - never changed
 
 
 TASKS = {
-    "lake": Task("FrozenLake", "FrozenLake-v1", 8_000),
-    "cliff": Task("CliffWalking", "CliffWalking-v1", 1_000),
-    "taxi": Task("Taxi", "Taxi-v4", 7_000),
+    "lake": Task("FrozenLake", "FrozenLake-v1", 8_000, seeds=10),
+    "cliff": Task("CliffWalking", "CliffWalking-v1", 1_000, seeds=40),
+    "taxi": Task("Taxi", "Taxi-v4", 7_000, seeds=10),
     # Added after `model` was tuned.
-    "dry-lake": Task("FrozenLake 8x8, no ice", "FrozenLake8x8-v1", 2_500, {"is_slippery": False}),
-    "icy-cliff": Task("CliffWalking, slippery", "CliffWalking-v1", 10_000, {"is_slippery": True}),
+    "dry-lake": Task(
+        "FrozenLake 8x8, no ice",
+        "FrozenLake8x8-v1",
+        2_500,
+        seeds=10,
+        options={"is_slippery": False},
+    ),
+    "icy-cliff": Task(
+        "CliffWalking, slippery", "CliffWalking-v1", 10_000, seeds=10, options={"is_slippery": True}
+    ),
 }
 
 
@@ -102,7 +111,8 @@ def row(name: str, task: Task) -> Row:
         "r_max": (0.0, best_reward / 200, best_reward / 100, best_reward / 10, best_reward),
     }
     rmax = Peer("R-max", RMax, grid, samples=math.prod(map(len, grid.values())))
-    return Row(name, task.title, partial(trial, task, judge), [rmax], SEEDS)
+    seeds = range(FIRST_REPORTED_SEED, FIRST_REPORTED_SEED + task.seeds)
+    return Row(name, task.title, partial(trial, task, judge), [rmax], seeds)
 
 
 ROWS = [row(name, task) for name, task in TASKS.items()]

@@ -24,7 +24,8 @@ from sim.maze.generate import random_layout
 from sim.maze.world import Maze, MazeSettings
 
 SEEDS = range(2000, 2040)
-SEEDS_PER_FILE = 8
+MORE_SEEDS = range(2000, 2160)  # Waste varies so much between mazes that 40 can turn a ratio over.
+SEEDS_PER_FILE = 4
 EPISODES = 100
 
 # A run stops, unfinished, when it has wasted about this many steps.
@@ -149,7 +150,7 @@ def goal_rows(
 
 ROWS = [
     row("h", "H", loaded("h-maze"), RMAX),
-    *goal_rows("8", "8 x 8 rooms", rooms(8), RMAX),
+    *(each._replace(seeds=MORE_SEEDS) for each in goal_rows("8", "8 x 8 rooms", rooms(8), RMAX)),
     *goal_rows("8-slip", "8 x 8 rooms, slip 0.1", rooms(8, slip=0.1), PATIENT_RMAX),
     *goal_rows("32", "32 x 32", micromouse(32), RMAX, large=True),
     row("m-walls", "M, walls only", loaded("m-maze"), WINDOWED_RMAX, NSM),
