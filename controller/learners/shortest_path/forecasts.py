@@ -1,7 +1,5 @@
 """What sequential percepts can foresee. It is no part of the paper, and only `auto` asks."""
 
-from collections import Counter
-
 from controller.learners.base import Forecast, Transition
 from controller.learners.shortest_path.percepts import Percept
 from firmware_protocol.description import Readings
@@ -11,14 +9,15 @@ class Forecaster:
     """The commonest result of an action, after the longest recent sequence that it has followed."""
 
     def __init__(self) -> None:
-        self.results: dict[tuple[Percept, int], Counter[Readings]] = {}
+        self.results: dict[tuple[Percept, int], dict[Readings, int]] = {}
         self.rewards: dict[tuple[Readings, int, Readings], float] = {}
 
     def add(self, history: Percept, transition: Transition) -> None:
         readings, action, reward, next_readings, _ = transition
         self.rewards[readings, action, next_readings] = reward
         for start in range(0, len(history), 2):
-            self.results.setdefault((history[start:], action), Counter())[next_readings] += 1
+            counts = self.results.setdefault((history[start:], action), {})
+            counts[next_readings] = counts.get(next_readings, 0) + 1
 
     def forecast(self, history: Percept, readings: Readings, action: int) -> Forecast | None:
         for start in range(0, len(history), 2):
