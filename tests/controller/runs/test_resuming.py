@@ -174,7 +174,7 @@ def test_a_damaged_or_newer_run_is_refused_and_left_untouched(damage, cause):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
-@pytest.mark.parametrize("name", ["format-1-simulated", "format-1-robot"])
+@pytest.mark.parametrize("name", ["format-1-simulated", "format-1-robot", "format-2-robot"])
 def test_stored_runs_open_whole(name):
     shutil.copytree(STORED_RUNS / name, "run")
     assert tolman("export", "run").out == Path("run/export.csv").read_text()
@@ -185,6 +185,14 @@ def test_a_stored_run_keeps_its_faults_and_rehearsal():
     with Journal(STORED_RUNS / "format-1-robot") as journal:
         assert journal.faults()["reboot"] > 0
         assert [len(list(steps)) for steps in journal.rehearsals()] == [40]
+
+
+def test_a_stored_run_keeps_its_failed_moves_and_the_robots_own_word():
+    with Journal(STORED_RUNS / "format-2-robot") as journal:
+        steps = list(journal.steps())
+        assert sum(step.failed for step in steps) == journal.faults()["jam"] > 0
+    assert {(step.outcome.reward, step.report.reward) for step in steps if step.success} == {(1, 0)}
+    assert [step.number for step in steps if step.interrupted] == [37]
 
 
 def test_a_stored_run_resumes():
