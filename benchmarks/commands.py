@@ -8,10 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from firmware_protocol.grid import random_layout
 from sim.maze.files import draw_maze
+from sim.maze.generate import random_layout
 
-API = 'python -c \'import controller; controller.train("gripper", learner="dsg", max_steps={n})\''
+API = 'python -c \'import tolman; tolman.train("gripper", learner="dsg", max_steps={n})\''
 
 # What is timed, its command, and the usual size.
 JOBS = [
@@ -20,7 +20,8 @@ JOBS = [
     ("First step, `dsg`", "tolman train gripper --learner dsg --max-steps 1", 0),
     ("First step, `shortest-path`", "tolman train m-maze --learner shortest-path --max-steps 1", 0),
     ("First step, `mapper`", "tolman train m-maze --max-steps 1", 0),
-    ("First step, `forest`", "tolman train gripper --max-steps 1", 0),
+    ("First step, `forest`", "tolman train gripper --learner forest --max-steps 1", 0),
+    ("First step, `auto`", "tolman train gripper --max-steps 1", 0),
     (
         "`train`, `dsg`, steps",
         "tolman train gripper --learner dsg --max-steps {n} --out d{n}",
@@ -33,9 +34,15 @@ JOBS = [
     ("`report` on it", "tolman report d{n}", 10_000),
     ("`calibrate` from it", "tolman calibrate d{n} --out fit.yaml", 10_000),
     ("`train --from` it", "tolman train gripper --learner dsg --from d{n}", 10_000),
-    ("`train`, `forest`, episodes", "tolman train gripper --episodes {n} --out f{n}", 100),
+    (
+        "`train`, `auto` on the gripper, episodes",
+        "tolman train gripper --episodes {n} --out f{n}",
+        100,
+    ),
     ("`play` that run", "tolman play f{n}", 100),
     ("`report` on it", "tolman report f{n}", 100),
+    ("`resume` it", "tolman resume f{n} --episodes {n_and_one}", 100),
+    ("`train crawler`, steps", "tolman train crawler --max-steps {n}", 3000),
     ("`train`, `mapper`, maze file of cells", "tolman train maze{n}.txt", 300),
     ("`compare`, `dsg` and `q`, seeds", "tolman compare gripper --learners dsg,q --seeds {n}", 20),
     ("`papers`", "tolman papers", 0),
@@ -44,7 +51,7 @@ JOBS = [
 
 def measure(command: str, folder: str) -> str:
     program, *arguments = shlex.split(command)
-    python = [sys.executable, *(["-m", "controller"] if program == "tolman" else [])]
+    python = [sys.executable, *(["-m", "tolman"] if program == "tolman" else [])]
     started = time.perf_counter()
     process = subprocess.Popen([*python, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
