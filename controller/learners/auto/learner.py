@@ -28,7 +28,7 @@ from firmware_protocol.settings import Settings
 from firmware_protocol.task import RunningRewards
 
 # Raise this whenever the same forecasts would put another learner in charge.
-_VERSION = 1
+_VERSION = 2
 
 _FOR_HIDDEN_STATE = "shortest-path"
 _NO_GOAL = f"{_FOR_HIDDEN_STATE} needs a goal, and this task has shown none"
@@ -52,7 +52,7 @@ class Auto(Learner):
         self.classes = [
             kind for each in self.learners.values() for kind in (type(each), *each.state_classes())
         ]
-        self.evidence = Evidence(robot)
+        self.evidence = Evidence(robot, names)
         others = " or ".join(names[1:])
         self._turn = Turn(
             names[0], f"{reason}, until {others} forecasts better" if others else reason
@@ -178,8 +178,8 @@ class Auto(Learner):
 
     def _state_is_sensed(self) -> bool:
         """Then no forecast can beat another, and `model` is the quickest to learn."""
-        faultless = "model" in self.learners and "model" not in self.evidence.have_missed
-        return faultless and self.evidence.moves_forecast["model"] >= TUNING.faultless_moves
+        moves = self.evidence.faultless.get("model", ())
+        return "model" in self.learners and len(moves) >= TUNING.faultless_moves
 
     def _drop_losers(self) -> None:
         acting = self.turn.learner

@@ -15,7 +15,7 @@ class Tuning:
     prior_variance: float = 16.0  # Of the evidence, so that a few small gains make no lead.
     lead_to_act: float = 2.5
     lead_to_drop: float = 4.0
-    faultless_moves: int = 50  # Exact forecasts by `model` that show that no state is hidden.
+    faultless_moves: int = 30  # If `model` foretells so many different ones, no state is hidden.
     fewest_steps: int = 150  # Before any learner is dropped.
     most_steps: int = 2000  # Then all are dropped but the one that acts.
 

@@ -70,7 +70,7 @@ def test_a_learner_that_has_clearly_lost_is_dropped():
 
 def evidence_of(miss):
     """Of a learner that misses by so much, against one that always misses by a tenth."""
-    evidence = Evidence(Description("dial", (Sensor("x", "continuous", 0, 1),), ("turn",)))
+    evidence = Evidence(Description("dial", (Sensor("x", "continuous", 0, 1),), ("turn",)), "ab")
     draws = random.Random(0)
     for step in range(100):
         x = draws.random()
