@@ -28,7 +28,7 @@ from firmware_protocol.settings import Settings
 from firmware_protocol.task import RunningRewards
 
 # Raise this whenever the same forecasts would put another learner in charge.
-_VERSION = 2
+_VERSION = 3
 
 _FOR_HIDDEN_STATE = "shortest-path"
 _NO_GOAL = f"{_FOR_HIDDEN_STATE} needs a goal, and this task has shown none"
@@ -165,7 +165,9 @@ class Auto(Learner):
             return Turn(best, _NO_GOAL)
         if self.turn.reason == _NO_GOAL and _FOR_HIDDEN_STATE in rivals:
             return Turn(_FOR_HIDDEN_STATE, "the task has shown a goal after all")
-        if evidence.lead(best, acting) > TUNING.lead_to_act:
+        doubtful = (best, acting) == (_FOR_HIDDEN_STATE, "model")
+        needed = TUNING.lead_of_history if doubtful else TUNING.lead_to_act
+        if evidence.lead(best, acting) > needed:
             steps = evidence.compared[best, acting]
             return Turn(best, f"its forecasts of {steps:,} steps score better than {acting}'s")
         if acting == _FOR_HIDDEN_STATE and self._state_is_sensed():

@@ -14,6 +14,7 @@ class Tuning:
     warm_up: int = 10  # Steps that are not scored.
     prior_variance: float = 16.0  # Of the evidence, so that a few small gains make no lead.
     lead_to_act: float = 2.5
+    lead_of_history: float = 4.0  # For `shortest-path` over `model`: slips can give it 2.5.
     lead_to_drop: float = 4.0
     faultless_moves: int = 30  # If `model` foretells so many different ones, no state is hidden.
     fewest_steps: int = 150  # Before any learner is dropped.

@@ -53,12 +53,15 @@ def test_the_evidence_decides_whatever_the_flag_says(task, steps, settings, winn
 
 
 @pytest.mark.parametrize(
-    ("task", "settings", "alone"),
-    [("gym:FrozenLake-v1", [], "model"), ("m-maze", [NO_GRID], "shortest-path")],
+    ("task", "steps", "settings", "alone"),
+    [
+        ("gym:FrozenLake-v1", 2000, ["seed=1009"], "model"),
+        ("m-maze", 500, [NO_GRID], "shortest-path"),
+    ],
 )
-def test_watching_learners_change_no_choice(task, settings, alone):
-    _, together = trained(task, 500, *settings)
-    assert together.lengths == trained(task, 500, *settings, f"learner={alone}")[1].lengths
+def test_watching_learners_change_no_choice(task, steps, settings, alone):
+    _, together = trained(task, steps, *settings)
+    assert together.lengths == trained(task, steps, *settings, f"learner={alone}")[1].lengths
     assert together.episodes > 1
 
 
