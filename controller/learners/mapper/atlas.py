@@ -1,110 +1,118 @@
-"""Lays finished episodes on the chart, and has it mended where they show it to be wrong."""
+"""Lays finished episodes on the map, and has it mended where they show it to be wrong."""
 
 from copy import deepcopy
 
-from controller.learners.mapper.chart import Chart, Ground, Trail
-from controller.learners.mapper.faults import Faults
+from controller.learners.mapper.faults import FaultRates
 from controller.learners.mapper.journey import Journey
 from controller.learners.mapper.mending import Redrawing, misfit, retraced, shortened
+from controller.learners.mapper.tuning import TUNING
+from controller.learners.mapper.wall_map import Ground, Trajectory, WallMap
 from firmware_protocol.rng import CounterRng
-
-_RECENT = 10  # An older trail is kept only if it holds a cell that no later one does.
-_MOST_MENDED_STEPS = 1500
-_PROBATION = 5  # For this many episodes, one contradiction discredits a whole rehearsal.
-_CLEARLY_BETTER = 1.0  # In log-likelihood.
 
 
 class Atlas:
-    """The chart, and the trails from which it can be drawn again."""
+    """The map, and the trajectories from which it can be drawn again."""
 
     def __init__(self, seed: int) -> None:
         self.rng = CounterRng(seed, "atlas")
-        self.chart = Chart()
-        self.faults = Faults()
-        self.trails: list[Trail] = []
+        self.wall_map = WallMap()
+        self.faults = FaultRates()
+        self.trajectories: list[Trajectory] = []
         self.redrawing: Redrawing | None = None
         # Each redrawing that brings nothing doubles the episodes to wait for the next.
         self.patience = self.waiting = 1
-        self.rehearsed = Chart()
+        self.rehearsed = WallMap()
         self.probation = 0
 
     def put_on_probation(self) -> None:
-        """All that is charted so far may be of another maze."""
-        self.rehearsed, self.probation = deepcopy(self.chart), _PROBATION
+        """All that is mapped so far may be of another maze."""
+        self.rehearsed, self.probation = deepcopy(self.wall_map), TUNING.probation
 
     def discredited_by(self, journey: Journey) -> bool:
-        return journey.bewildered() or (self.probation > 0 and journey.contradicts(self.rehearsed))
+        return journey.map_invalid() or (self.probation > 0 and journey.contradicts(self.rehearsed))
 
     def file(self, journey: Journey) -> None:
         self.probation = max(self.probation - 1, 0)
-        trail = self._placed(journey)
-        if trail is None:
+        trajectory = self._placed(journey)
+        if trajectory is None:
             return
-        charted = len(self.chart.cells)
-        self.chart.add(trail)
+        mapped = len(self.wall_map.cells)
+        self.wall_map.add(trajectory)
         if self.faults.slips:
-            self.faults.slips += max(trail.slips() - journey.slips, 0)  # Those seen in hindsight.
-        if trail.sights[0].position is None and trail.sights[-1].ground is Ground.GOAL:
-            self.trails.append(trail)
-            self._mend(journey, grew=len(self.chart.cells) > charted)
+            self.faults.slips += max(
+                trajectory.slips() - journey.slips, 0
+            )  # Those seen in hindsight.
+        if (
+            trajectory.observations[0].position is None
+            and trajectory.observations[-1].ground is Ground.GOAL
+        ):
+            self.trajectories.append(trajectory)
+            self._mend(journey, grew=len(self.wall_map.cells) > mapped)
 
     def work(self) -> None:
         """Do one step's share of the work that would take too long at once."""
         if self.redrawing:
             self.redrawing.work()
 
-    def _placed(self, journey: Journey) -> Trail | None:
-        """Where on the chart the episode went, if that can be told."""
-        trail, chart = journey.trail(), self.chart
-        if trail.sights[0].position is not None:
-            return trail
+    def _placed(self, journey: Journey) -> Trajectory | None:
+        """Where on the map the episode went, if that can be told."""
+        trajectory, wall_map = journey.trajectory(), self.wall_map
+        if trajectory.observations[0].position is not None:
+            return trajectory
         if not self.faults.slips:
-            trail = trail.without_slips()
-        if not chart.cells:
-            return trail
-        if trail.sights[-1].ground is not Ground.GOAL:
-            return trail if journey.unbroken() else None
+            trajectory = trajectory.without_slips()
+        if not wall_map.cells:
+            return trajectory
+        if trajectory.observations[-1].ground is not Ground.GOAL:
+            return trajectory if journey.unbroken() else None
         # A new goal is believed only of a robot that can count its steps from a known start.
-        sure_footed = not self.faults.slippery and trail.cells()[0] == chart.usual_start()
-        if journey.unbroken() and (trail.end in chart.goals or sure_footed):
-            return trail
-        if not chart.goals:
-            self.chart = Chart()
-        return retraced(trail, self.chart, self.faults)
+        sure_footed = not self.faults.slippery and trajectory.cells()[0] == wall_map.usual_start()
+        if journey.unbroken() and (trajectory.end in wall_map.goals or sure_footed):
+            return trajectory
+        if not wall_map.goals:
+            self.wall_map = WallMap()
+        return retraced(trajectory, self.wall_map, self.faults)
 
     def _mend(self, journey: Journey, grew: bool) -> None:
         if not self.redrawing:
             self._weed()
-        too_long = sum(len(trail.moves) for trail in self.trails) > _MOST_MENDED_STEPS
-        if too_long or self.probation or not (self.faults.slippery or self.chart.starts_vary()):
+        too_long = (
+            sum(len(trajectory.moves) for trajectory in self.trajectories)
+            > TUNING.most_mended_steps
+        )
+        if too_long or self.probation or not (self.faults.slippery or self.wall_map.starts_vary()):
             self.redrawing = None
             return
-        self._adopt(shortened(self.trails, self.faults))
+        self._adopt(shortened(self.trajectories, self.faults))
         self.waiting -= 1
-        if journey.upsets or grew:
+        if journey.relocalisations or grew:
             self.patience, self.waiting = 1, 0
         if self.redrawing and self.redrawing.finished:
             self._judge(self.redrawing)
         if not self.redrawing and self.waiting <= 0:
-            self.redrawing = Redrawing(self.trails, self.faults, self.rng)
+            self.redrawing = Redrawing(self.trajectories, self.faults, self.rng)
 
     def _judge(self, redrawing: Redrawing) -> None:
         draft = redrawing.result()
-        old, later = self.trails[: len(draft)], self.trails[len(draft) :]
-        if misfit(draft, self.faults) < misfit(old, self.faults) - _CLEARLY_BETTER:
-            self._adopt(draft + [retraced(t, redrawing.chart, self.faults) for t in later[-1:]])
+        old, later = self.trajectories[: len(draft)], self.trajectories[len(draft) :]
+        if misfit(draft, self.faults) < misfit(old, self.faults) - TUNING.clearly_better:
+            self._adopt(draft + [retraced(t, redrawing.wall_map, self.faults) for t in later[-1:]])
         else:
             self.patience *= 2
         self.redrawing, self.waiting = None, self.patience
 
     def _weed(self) -> None:
-        seen = {cell for trail in self.trails[-_RECENT:] for cell in trail.cells()}
-        for index in reversed(range(len(self.trails) - _RECENT)):
-            cells = self.trails[index].cells()
+        seen = {
+            cell
+            for trajectory in self.trajectories[-TUNING.recent :]
+            for cell in trajectory.cells()
+        }
+        for index in reversed(range(len(self.trajectories) - TUNING.recent)):
+            cells = self.trajectories[index].cells()
             if seen.issuperset(cells):
-                del self.trails[index]
+                del self.trajectories[index]
             seen.update(cells)
 
-    def _adopt(self, trails: list[Trail]) -> None:
-        if trails is not self.trails:
-            self.trails, self.chart = trails, Chart(trails)
+    def _adopt(self, trajectories: list[Trajectory]) -> None:
+        if trajectories is not self.trajectories:
+            self.trajectories, self.wall_map = trajectories, WallMap(trajectories)

@@ -2,20 +2,14 @@
 
 from dataclasses import dataclass
 
-from controller.learners.mapper.chart import CERTAIN, DISPUTED, SEEN
+from controller.learners.mapper.tuning import TUNING
+from controller.learners.mapper.wall_map import CERTAIN, DISPUTED, SEEN
 
-CHANGE = 0.001  # The chance that the chart is wrong where it is certain.
-
-# What is assumed before there is a record: so many faults in so many tries.
-_FIRST_SLIPS, _FIRST_PUSHES = 0.7, 10
-_FIRST_MISREADINGS, _FIRST_READINGS = 1, 100
-_LEAST_SLIP = 1e-9
-_RARE_SLIP = 0.005
-_MOST_MISREADING = 0.25
+CHANGE = 0.001  # The chance that the map is wrong where it is certain.
 
 
 @dataclass
-class Faults:
+class FaultRates:
     """How often the robot has slipped and misread a wall, as far as can be told."""
 
     slips: int = 0
@@ -27,24 +21,26 @@ class Faults:
     def slip(self) -> float:
         """A faultless robot is trusted, or any odd corner of a maze would pass for a slip."""
         if not self.slips and not self.misreadings:
-            return _LEAST_SLIP
-        return (self.slips + _FIRST_SLIPS) / (self.free_pushes + _FIRST_PUSHES)
+            return TUNING.least_slip
+        return (self.slips + TUNING.first_slips) / (self.free_pushes + TUNING.first_pushes)
 
     @property
     def slippery(self) -> bool:
         """One slip alone may have been a mistake about where the robot was."""
-        return self.slips - 1 > _RARE_SLIP * self.free_pushes
+        return self.slips - 1 > TUNING.rare_slip * self.free_pushes
 
     @property
     def misreading(self) -> float:
-        rate = (self.misreadings + _FIRST_MISREADINGS) / (self.checked_readings + _FIRST_READINGS)
-        return min(rate + CHANGE, _MOST_MISREADING)
+        rate = (self.misreadings + TUNING.first_misreadings) / (
+            self.checked_readings + TUNING.first_readings
+        )
+        return min(rate + CHANGE, TUNING.most_misreading)
 
 
-class Odds:
+class SensorModel:
     """The chances that follow from the faults. Tables go by a wall bit, then by the evidence."""
 
-    def __init__(self, faults: Faults) -> None:
+    def __init__(self, faults: FaultRates) -> None:
         self.slip, self.slippery, error = faults.slip, faults.slippery, faults.misreading
         right = {DISPUTED: error / (error + CHANGE), SEEN: 1 - error, CERTAIN: 1 - CHANGE}
         wall = {0: 0.5} | right | {-level: 1 - chance for level, chance in right.items()}

@@ -1,4 +1,25 @@
-"""The mapper as a learner: it turns readings into sights, and directions into actions."""
+"""Map the maze, localise on the map, and take the shortest route that may exist.
+
+    at each step:
+        if no goal is known, go to the nearest unvisited cell
+        else flood the map from the goal with unseen edges open, and let the hypotheses vote
+        update the posterior over wirings with the transition
+        split each hypothesis into "moved" and "stayed", and weigh it by the observation
+        merge the hypotheses that agree, and keep the likeliest
+        if none explains the observations, relocalise: add hypotheses in every cell
+        if the best wiring changed or the map is invalid, start a new map from the latest steps
+    at the end of an episode:
+        add the likeliest trajectory to the wall map, backwards from the goal if need be
+        if slips may have distorted the map, rebuild it, and keep the likelier of the two
+
+Sources:
+    Yamauchi (1997), A frontier-based approach for autonomous exploration.
+    Koenig, Tovey and Smirnov (2003), Performance bounds for planning in unknown terrain.
+    Fox, Burgard and Thrun (1999), Markov localization for mobile robots in dynamic environments.
+    Montemerlo, Thrun, Koller and Wegbreit (2002), FastSLAM: a map for each hypothesis.
+    Littman, Cassandra and Kaelbling (1995), Learning policies for partially observable
+    environments: the vote is their QMDP.
+"""
 
 from collections import deque
 from collections.abc import Sequence
@@ -6,8 +27,7 @@ from collections.abc import Sequence
 from controller.learners.base import Learner, Map, Table, Transition
 from controller.learners.failures import FAILURE_CLASSES, Failures
 from controller.learners.mapper.atlas import Atlas
-from controller.learners.mapper.chart import Chart, Ground, Sight, Trail
-from controller.learners.mapper.faults import Faults, Odds
+from controller.learners.mapper.faults import FaultRates, SensorModel
 from controller.learners.mapper.grid import DIRECTIONS, Box, Cell
 from controller.learners.mapper.journey import Journey
 from controller.learners.mapper.mending import Redrawing, Retracing
@@ -15,18 +35,14 @@ from controller.learners.mapper.pictures import draw_map, tabulate_wiring
 from controller.learners.mapper.pilot import Pilot
 from controller.learners.mapper.routes import Belief, Flood
 from controller.learners.mapper.senses import Senses, what_is_missing
-from controller.learners.mapper.tracker import Guess, Tracker
-from controller.learners.mapper.wiring import WiringGuess
+from controller.learners.mapper.tracker import Hypothesis, Tracker
+from controller.learners.mapper.tuning import TUNING
+from controller.learners.mapper.wall_map import Ground, Observation, Trajectory, WallMap
+from controller.learners.mapper.wiring import WiringEstimate
 from firmware_protocol.description import Description, Readings, Sensor
 from firmware_protocol.rng import CounterRng
 from firmware_protocol.settings import Settings
 from firmware_protocol.task import RunningRewards
-
-_REPLAYED_STEPS = 80  # All that survives when the chart is thrown away.
-
-# A robot that keeps coming back to one cell makes some of its moves at random.
-_VISITS_BEFORE_WANDERING = 12
-_WANDERING = 0.3
 
 
 class MapperSettings(Settings):
@@ -44,12 +60,14 @@ class Mapper(Learner):
         super().__init__(robot, settings, seed)
         self.rng = CounterRng(seed, "mapper")
         self.senses = Senses(robot)
-        self.wiring = WiringGuess(self.senses)
+        self.wiring = WiringEstimate(self.senses)
         self.pilot = Pilot(self.senses.extent, settings.scattered_goals)
         self.atlas = Atlas(seed)
         self.journey: Journey | None = None
         self.performance: Journey | None = None
-        self.recent: deque[Transition | None] = deque(maxlen=_REPLAYED_STEPS)  # None ends episodes.
+        self.recent: deque[Transition | None] = deque(
+            maxlen=TUNING.replayed_steps
+        )  # None ends episodes.
         self.running = RunningRewards()
         self.failures = Failures(robot)  # By cell.
 
@@ -58,7 +76,7 @@ class Mapper(Learner):
         return what_is_missing(robot)
 
     def choose(self, readings: Readings, step: int) -> int:
-        experiment = None if self.atlas.chart.goals else self.wiring.experiment(readings)
+        experiment = None if self.atlas.wall_map.goals else self.wiring.experiment(readings)
         journey = self.journey or self._set_out(readings)
         if experiment is not None and experiment in self.failures.allowed(journey.cell):
             return experiment
@@ -81,7 +99,7 @@ class Mapper(Learner):
 
     def end_episode(self) -> None:
         self.performance = None
-        self.wiring.lose_the_thread()
+        self.wiring.break_sequence()
         if self.journey:
             self.recent.append(None)
             self._file()
@@ -103,25 +121,47 @@ class Mapper(Learner):
         self.performance = self._continued(self.performance, transition)
 
     def explain(self) -> list[Table | Map]:
-        chart = self.atlas.chart
-        if self.journey and not chart.cells:
-            chart = Chart([self.journey.trail()])
-        maps = [draw_map(chart, self.senses.extent)] if chart.cells else []
+        wall_map = self.atlas.wall_map
+        if self.journey and not wall_map.cells:
+            wall_map = WallMap([self.journey.trajectory()])
+        maps = [draw_map(wall_map, self.senses.extent)] if wall_map.cells else []
         return [*maps, tabulate_wiring(self.wiring.best, self.senses, self.robot.actions)]
 
     def state_classes(self) -> Sequence[type]:
         return (
-            *(Atlas, Belief, Box, Chart, CounterRng, Faults, Flood, Ground, Guess, Journey, Odds),
-            *(Pilot, Redrawing, Retracing, Senses, Sensor, Sight, Tracker, Trail, Transition),
-            *(RunningRewards, WiringGuess, *FAILURE_CLASSES),
+            *(
+                Atlas,
+                Belief,
+                Box,
+                WallMap,
+                CounterRng,
+                FaultRates,
+                Flood,
+                Ground,
+                Hypothesis,
+                Journey,
+                SensorModel,
+            ),
+            *(
+                Pilot,
+                Redrawing,
+                Retracing,
+                Senses,
+                Sensor,
+                Observation,
+                Tracker,
+                Trajectory,
+                Transition,
+            ),
+            *(RunningRewards, WiringEstimate, *FAILURE_CLASSES),
         )
 
     def _act(self, journey: Journey, step: int, curious: bool) -> int:
         ways, performing = self.wiring.best.directions, not curious
         jams = [(cell, ways[action]) for cell, action in self.failures.barred_moves(performing)]
         options = self.pilot.directions(journey, curious, frozenset(jams))
-        going_round = journey.visits[journey.cell] > _VISITS_BEFORE_WANDERING
-        if going_round and self.rng.at(2 * step) < _WANDERING:
+        going_round = journey.visits[journey.cell] > TUNING.visits_before_wandering
+        if going_round and self.rng.at(2 * step) < TUNING.wandering:
             options = list(DIRECTIONS)
         elif journey.pushes and journey.pushes[-1] in options:
             options = journey.pushes[-1:]
@@ -133,9 +173,9 @@ class Mapper(Learner):
     def _cell(self, readings: Readings) -> Cell:
         return (self.journey or self._set_out(readings)).cell
 
-    def _sight(self, readings: Readings, ground: Ground) -> Sight:
+    def _observation(self, readings: Readings, ground: Ground) -> Observation:
         walls = self.wiring.best.walls(self.senses.bits(readings))
-        return Sight(walls, ground, self.senses.position(readings))
+        return Observation(walls, ground, self.senses.position(readings))
 
     def _ground(self, transition: Transition) -> Ground:
         if not transition.terminated:
@@ -143,12 +183,14 @@ class Mapper(Learner):
         return Ground.GOAL if self.running.is_success(transition.reward) else Ground.TRAP
 
     def _set_out(self, readings: Readings) -> Journey:
-        return Journey(self.atlas.chart, self.atlas.faults, self._sight(readings, Ground.PLAIN))
+        return Journey(
+            self.atlas.wall_map, self.atlas.faults, self._observation(readings, Ground.PLAIN)
+        )
 
     def _continued(self, journey: Journey | None, transition: Transition) -> Journey:
         journey = journey or self._set_out(transition.readings)
-        sight = self._sight(transition.next_readings, self._ground(transition))
-        journey.advance(self.wiring.best.directions[transition.action], sight)
+        observation = self._observation(transition.next_readings, self._ground(transition))
+        journey.advance(self.wiring.best.directions[transition.action], observation)
         return journey
 
     def _track(self, transition: Transition) -> Journey:
@@ -162,7 +204,7 @@ class Mapper(Learner):
         self.journey = None
 
     def _start_afresh(self) -> None:
-        """Throw the chart away, and draw the latest steps again with the present wiring."""
+        """Throw the map away, and draw the latest steps again with the present wiring."""
         self.atlas, self.journey = Atlas(self.seed), None
         for transition in self.recent:
             if transition:

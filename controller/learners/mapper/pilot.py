@@ -1,74 +1,67 @@
 """Which way to go: in search of the goal, or to it by the shortest way that may exist."""
 
-from controller.learners.mapper.chart import Chart, Ground
 from controller.learners.mapper.grid import DIRECTIONS, STEPS, Box, blocks_apart
 from controller.learners.mapper.journey import Journey
-from controller.learners.mapper.routes import MOVE, Belief, Flood, Jams
+from controller.learners.mapper.routes import Belief, Flood, Jams
 from controller.learners.mapper.tracker import ELSEWHERE
-
-# The extra cost of an unvisited cell. As a rule every possible shortcut is worth a look, and the
-# cost only breaks ties. A shortcut serves few episodes if starts vary, and may not be there at all
-# if unnoticed slips have stretched the map.
-_BOLD = 1
-_CAUTIOUS = MOVE // 2
-
-# What a guess holds against a push into a wall, and against one that leaves no way to the goal.
-_BUMP = MOVE
-_DEAD_LOSS = 10 * MOVE
-_LEAST_VOTE = 0.003  # Of the leader's weight.
-
-# A vote can swing to and fro for ever, and following one guess soon proves it right or wrong.
-_VISITS_BEFORE_OBEYING_THE_LEADER = 3
+from controller.learners.mapper.tuning import TUNING
+from controller.learners.mapper.wall_map import Ground, WallMap
 
 
 class Pilot:
     def __init__(self, extent: Box | None, scattered_goals: bool) -> None:
         self.extent = extent
         self.scattered_goals = scattered_goals
-        self._flooded: tuple[tuple[Chart, int, int, int | None, Jams], Flood] | None = None
+        self._flooded: tuple[tuple[WallMap, int, int, int | None, Jams], Flood] | None = None
 
     def directions(self, journey: Journey, curious: bool, jams: Jams) -> list[int]:
         """The best directions, which tie. Unless curious, it keeps to visited cells if it can."""
         leader = journey.tracker.leader
-        if not leader.lost and journey.chart.goals:
+        if not leader.lost and journey.wall_map.goals:
             stretched = journey.tracker.faults.slippery and self.extent is None
-            risk = _CAUTIOUS if stretched or journey.chart.starts_vary() else _BOLD
+            risk = (
+                TUNING.cautious_risk
+                if stretched or journey.wall_map.starts_vary()
+                else TUNING.bold_risk
+            )
             for allowed in (risk,) if curious else (None, risk):
                 flood = self._flood(journey, allowed, jams)
                 if flood.cost(leader.cell) is not None:
                     return _vote(journey, flood)
-        belief = Belief(journey.chart, leader.edges, leader.cells, jams)
+        belief = Belief(journey.wall_map, leader.edges, leader.cells, jams)
         return _search(journey, belief) or _patrol(journey, belief)
 
     def _flood(self, journey: Journey, risk: int | None, jams: Jams) -> Flood:
         """The leader's map, flooded. The cache saves time, and changes no choice."""
-        chart, leader = journey.chart, journey.tracker.leader
-        key = chart, chart.revision, leader.news, risk, jams
+        wall_map, leader = journey.wall_map, journey.tracker.leader
+        key = wall_map, wall_map.revision, leader.signature, risk, jams
         if self._flooded is None or self._flooded[0] != key:
-            belief = Belief(chart, leader.edges, leader.cells, jams)
-            hopes = belief.frontier() if self.scattered_goals else belief.around_the_goal()
-            self._flooded = key, Flood(belief, risk, hopes, self.extent)
+            belief = Belief(wall_map, leader.edges, leader.cells, jams)
+            candidates = belief.frontier() if self.scattered_goals else belief.around_the_goal()
+            self._flooded = key, Flood(belief, risk, candidates, self.extent)
         return self._flooded[1]
 
 
 def _vote(journey: Journey, flood: Flood) -> list[int]:
-    """The directions that bring the guesses nearest to the goal, on average."""
-    guesses = journey.tracker.guesses
-    if journey.visits[guesses[0].cell] > _VISITS_BEFORE_OBEYING_THE_LEADER:
-        guesses = guesses[:1]
+    """The directions that bring the hypotheses nearest to the goal, on average."""
+    hypotheses = journey.tracker.hypotheses
+    if journey.visits[hypotheses[0].cell] > TUNING.visits_before_obeying_the_leader:
+        hypotheses = hypotheses[:1]
     regrets = [0.0] * len(DIRECTIONS)
-    for guess in guesses:
-        if guess.weight < _LEAST_VOTE * guesses[0].weight:
+    for hypothesis in hypotheses:
+        if hypothesis.weight < TUNING.least_vote * hypotheses[0].weight:
             break
-        here = None if guess.lost else flood.cost(guess.cell)
+        here = None if hypothesis.lost else flood.cost(hypothesis.cell)
         if here is None:
             continue
         for d in DIRECTIONS:
-            if flood.belief.blocked(guess.cell, d):
-                regrets[d] += guess.weight * _BUMP
+            if flood.belief.blocked(hypothesis.cell, d):
+                regrets[d] += hypothesis.weight * TUNING.bump_cost
             else:
-                there = flood.cost(guess.cell + STEPS[d])
-                regrets[d] += guess.weight * (_DEAD_LOSS if there is None else there - here)
+                there = flood.cost(hypothesis.cell + STEPS[d])
+                regrets[d] += hypothesis.weight * (
+                    TUNING.no_route_cost if there is None else there - here
+                )
     return [d for d in DIRECTIONS if regrets[d] == min(regrets)]
 
 

@@ -1,34 +1,28 @@
-"""Searches over the maze as one guess believes it to be."""
+"""Searches over the maze as one hypothesis believes it to be."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping
 
-from controller.learners.mapper.chart import Chart, Ground
 from controller.learners.mapper.grid import DIRECTIONS, HALF_STEPS, STEPS, Box, Cell, Edge
-
-# Costs are whole numbers, so that equal routes tie exactly.
-MOVE = 100_000
-
-# With fewer walls between visited cells than this, for each cell, a wall is a solid cell.
-_THIN_WALLS = 0.03
-_GOAL_REACH = 5  # Moves from corner to corner of a goal of 3 x 4 cells.
+from controller.learners.mapper.tuning import MOVE, TUNING
+from controller.learners.mapper.wall_map import Ground, WallMap
 
 # Moves that fail though no wall is seen, each a cell and a direction. The way back may work.
 Jams = frozenset[tuple[Cell, int]]
 
 
 class Belief:
-    """The chart with a guess's amendments. An edge is open unless there is evidence of a wall."""
+    """The map with a hypothesis's amendments. An edge is open unless a wall was seen."""
 
     def __init__(
         self,
-        chart: Chart,
+        wall_map: WallMap,
         edges: Mapping[Edge, int] = {},
         cells: Mapping[Cell, Ground] = {},
         jams: Jams = frozenset(),
     ) -> None:
-        self.edges = {**chart.edges, **edges}
-        self.cells = {**chart.cells, **cells}
+        self.edges = {**wall_map.edges, **edges}
+        self.cells = {**wall_map.cells, **cells}
         self.jams = {(cell, cell + STEPS[direction]) for cell, direction in jams}
 
     def blocked(self, cell: Cell, direction: int) -> bool:
@@ -47,14 +41,14 @@ class Belief:
 
     def around_the_goal(self) -> set[Cell]:
         """The unvisited cells over which the goal may extend."""
-        thin_walls = _THIN_WALLS * len(self.cells) < sum(
+        thin_walls = TUNING.thin_walls * len(self.cells) < sum(
             self.blocked(cell, d) and cell + STEPS[d] in self.cells
             for cell in self.cells
             for d in DIRECTIONS[:2]
         )
         found: set[Cell] = set()
         ring = set(self.goals())
-        for _ in range(_GOAL_REACH):
+        for _ in range(TUNING.goal_reach):
             ring = {
                 cell + STEPS[d]
                 for cell in ring
@@ -84,14 +78,14 @@ class Flood:
     """The cost of the way to the goal from each cell, worked out only as far as it is asked for.
 
     Entering an unvisited cell costs `risk` more than a move. With no risk given, it is forbidden.
-    `hopes` are unvisited cells that count as goals until they are known not to be.
+    `candidates` are unvisited cells that count as goals until they are known not to be.
     """
 
     def __init__(
         self,
         belief: Belief,
         risk: int | None = None,
-        hopes: Iterable[Cell] = (),
+        candidates: Iterable[Cell] = (),
         extent: Box | None = None,
     ) -> None:
         self.belief = belief
@@ -103,7 +97,7 @@ class Flood:
             box = Box.around(belief.cells, margin=1)
             box = box.within(extent) if extent else box
             self.closed.update(box.rim())
-            self.queue += [(risk, cell) for cell in hopes if box.holds(cell)]
+            self.queue += [(risk, cell) for cell in candidates if box.holds(cell)]
         heapq.heapify(self.queue)
 
     def cost(self, cell: Cell) -> int | None:

@@ -7,15 +7,13 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from controller.learners.mapper.grid import HALF_STEPS, STEPS, Cell, Edge, sides
+from controller.learners.mapper.tuning import TUNING
 
 # The evidence for an edge is positive for a wall, negative for an opening, and 0 if there is none.
 # Two sightings in a row overturn any number of earlier ones, and a tie counts as open.
 DISPUTED, SEEN, CERTAIN = 1, 2, 3
 _AFTER_OPENING = {CERTAIN: DISPUTED, SEEN: -DISPUTED, DISPUTED: -SEEN, 0: -SEEN}
 _AFTER_WALL = {-CERTAIN: -DISPUTED, -SEEN: -DISPUTED, -DISPUTED: SEEN, 0: SEEN}
-
-_CELLS_BEHIND_AN_OPENING = 4
-_CELLS_OVERLOOKED = 0.02
 
 
 class Ground(Enum):
@@ -24,7 +22,7 @@ class Ground(Enum):
     TRAP = "trap"  # An episode ends here, badly.
 
 
-class Sight(NamedTuple):
+class Observation(NamedTuple):
     """What the robot senses in one cell, in the map's own directions."""
 
     walls: int
@@ -32,10 +30,10 @@ class Sight(NamedTuple):
     position: Cell | None
 
 
-class Trail(NamedTuple):
-    """An episode laid on the map. Each push in a direction led to one move and the next sight."""
+class Trajectory(NamedTuple):
+    """An episode laid on the map. Each push led to one move and the next observation."""
 
-    sights: Sequence[Sight]
+    observations: Sequence[Observation]
     pushes: Sequence[int]
     moves: Sequence[int]
     end: Cell
@@ -44,12 +42,14 @@ class Trail(NamedTuple):
         return list(accumulate(self.moves, initial=self.end - sum(self.moves)))
 
     def slips(self) -> int:
-        steps = zip(self.sights, self.pushes, self.moves, strict=False)
-        return sum(not move and not sight.walls >> push & 1 for sight, push, move in steps)
+        steps = zip(self.observations, self.pushes, self.moves, strict=False)
+        return sum(
+            not move and not observation.walls >> push & 1 for observation, push, move in steps
+        )
 
-    def without_slips(self) -> "Trail":
+    def without_slips(self) -> "Trajectory":
         """From the same start, had every push through an opening moved the robot."""
-        steps = zip(pairwise(self.sights), self.pushes, self.moves, strict=True)
+        steps = zip(pairwise(self.observations), self.pushes, self.moves, strict=True)
         moves = [
             STEPS[push] if before == after and not before.walls >> push & 1 else move
             for (before, after), push, move in steps
@@ -64,8 +64,8 @@ def with_sighting(evidence: int, wall: int) -> int:
     return _AFTER_WALL.get(evidence, CERTAIN) if wall else _AFTER_OPENING.get(evidence, -CERTAIN)
 
 
-class Chart:
-    def __init__(self, trails: Sequence[Trail] = ()) -> None:
+class WallMap:
+    def __init__(self, trajectories: Sequence[Trajectory] = ()) -> None:
         self.edges: dict[Edge, int] = {}
         self.cells: dict[Cell, Ground] = {}
         self.goals: list[Cell] = []
@@ -74,15 +74,15 @@ class Chart:
         self.lanes = [0] * 8
         self.revision = 0  # Rises whenever a route may have changed.
         self.clashes = 0  # Sightings that went against the evidence.
-        for trail in trails:
-            self.add(trail)
+        for trajectory in trajectories:
+            self.add(trajectory)
 
-    def add(self, trail: Trail) -> None:
-        cells = trail.cells()
+    def add(self, trajectory: Trajectory) -> None:
+        cells = trajectory.cells()
         self.starts[cells[0]] += 1
-        for cell, sight in zip(cells, trail.sights, strict=True):
-            self._draw(cell, sight)
-        ends = dict.fromkeys([*self.goals, trail.end])
+        for cell, observation in zip(cells, trajectory.observations, strict=True):
+            self._draw(cell, observation)
+        ends = dict.fromkeys([*self.goals, trajectory.end])
         self.goals = [cell for cell in ends if self.cells[cell] is Ground.GOAL]
 
     def unexplored_share(self) -> float:
@@ -92,7 +92,7 @@ class Chart:
             for cell in self.cells
             for half in HALF_STEPS
         )
-        unexplored = _CELLS_BEHIND_AN_OPENING * openings + _CELLS_OVERLOOKED
+        unexplored = TUNING.cells_behind_an_opening * openings + TUNING.cells_overlooked
         return unexplored / (unexplored + len(self.cells))
 
     def usual_start(self) -> Cell:
@@ -101,12 +101,12 @@ class Chart:
     def starts_vary(self) -> bool:
         return len(self.starts) > 1 and 2 * max(self.starts.values()) <= self.starts.total()
 
-    def _draw(self, cell: Cell, sight: Sight) -> None:
-        self.revision += self.cells.get(cell) is not sight.ground
-        self.clashes += self.cells.get(cell, sight.ground) is not sight.ground
-        self.cells[cell] = sight.ground
+    def _draw(self, cell: Cell, observation: Observation) -> None:
+        self.revision += self.cells.get(cell) is not observation.ground
+        self.clashes += self.cells.get(cell, observation.ground) is not observation.ground
+        self.cells[cell] = observation.ground
         for direction, (edge, lane) in enumerate(sides(cell)):
-            wall = sight.walls >> direction & 1
+            wall = observation.walls >> direction & 1
             old = self.edges.get(edge, 0)
             self.lanes[2 * lane + wall] += not old
             self.edges[edge] = new = with_sighting(old, wall)
