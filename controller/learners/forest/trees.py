@@ -1,10 +1,13 @@
 """Grow one randomised tree, which sorts remembered steps into leaves of like behaviour.
 
-A step's outputs are the next readings, the reward, and 1 if the task ended. A leaf predicts each
-in whichever form leaves the least variance: absolute (a wall stops the hand), relative (a stride)
-or linear in the readings (a swing). A node's cost is the description length of its outputs, in
-nats, and a split must save more than its price. Above the split by action, all actions pool
-their evidence.
+A step's outcome is a row: the next readings, then the reward, then 1 if the task ended. A leaf
+carries each of these outputs over to new readings in whichever of three forms varies least:
+absolute (a wall stops the hand), relative (a stride) or linear in all the readings (a swing).
+
+The tree chooses when to split by action. Splits above that point pool every action's evidence.
+Costs are in nats: what it takes to describe a node's outcomes. A split must save its price.
+
+Compiled functions here call nothing in other files, because Numba's cache would miss edits there.
 """
 
 import math
@@ -13,186 +16,236 @@ from typing import NamedTuple
 import numpy as np
 
 from controller.learners.forest.arrays import Floats, Indices
-from controller.learners.forest.tuning import Tuning
 from controller.learners.jit import jit
 
-REWARD, ENDED = -2, -1  # The outputs after the next readings.
-ABSOLUTE, RELATIVE, LINEAR = range(FORMS := 3)
-LEAF, BY_ACTION = -1, -2  # What a node tests, when it is not a feature.
+ABSOLUTE, RELATIVE, LINEAR = range(3)
+FORMS = 3
 
-_MOST_NODES = 1024  # Past this, nodes split only by action.
-_ROUNDING = 1e-6  # Values this close, in proportion, cannot be told apart.
-_EXACT = 1e-3  # Forms that leave less variance than this tie.
+# What a node tests, when it is not a feature.
+LEAF, BY_ACTION = -1, -2
+
+MAX_SPLIT_NODES = 1024
+CUTS_TRIED = 24  # Along one feature, besides every wide gap.
+WIDE_GAP = 0.1
+PROMISING, CLOSER_LOOK = 0.85, 8  # Near this share of the best saving, cuts come this much closer.
+ROUNDING = 1e-6  # Values this close, in proportion, cannot be told apart.
+TINY = 1e-100
+
+# Prices, in nats.
+PRICE_PER_LOG_STEP = 0.6
+PRICE_PER_ACTION = 3.0
+PRICE_OF_NEW_FORM = 1.5
+PRICE_OF_FORGETTING = 6.0
+NOISE_PRICE_POWER = 1.7  # Noisy outputs offer more chance patterns, so splits cost more.
+
+# Cuts through wide gaps generalise best. Splitting by action is the widest gap of all.
+GAP_FAVOUR = 2.0
+ACTION_FAVOUR = 2.0
+JITTER = 0.7  # Up to this share of a saving is ignored at random, so that trees differ.
+
+LINEAR_HANDICAP = 8.0  # A fitted slope must beat the plain forms by this factor.
+RIDGE = 1e-3
+EXACT = 1e-3  # Forms that leave less variance than this tie.
+STRETCH = 1.5  # A leaf's plain forms predict at most this times the largest change in it.
+FEWEST_NEW_STEPS = 3  # It takes this many to show that the world has changed.
 
 
-class TrainingSet(NamedTuple):
-    readings: Floats  # [step, sensor], oldest first.
+class Lessons(NamedTuple):
+    """The steps to learn from, oldest first."""
+
+    readings: Floats  # [step, sensor]
     actions: Indices
     outcomes: Floats  # [step, output]
-    slopes: Floats  # [form, output, sensor]: how each form follows the readings.
-    residuals: Floats  # [step, form and output], in units too small to be worth explaining.
-    noise_penalty: Floats  # [output]: multiplies the price of fitting it.
+    resolution: Floats  # [output]: a deviation too small to be worth explaining.
+    distrust: Floats  # [output]: 1, or more where the reading is mostly noise.
+    action_count: int
 
 
 class Tree(NamedTuple):
     """Arrays are indexed by node first, unless they say otherwise."""
 
+    axes: Floats  # [feature, sensor]: a feature is a weighted sum of the readings.
     test: Indices  # A feature, LEAF or BY_ACTION.
     threshold: Floats
-    first_child: Indices  # Siblings are numbered in a row.
-    start: Indices  # A node's steps are rows start to stop of `readings` and `outcomes`.
+    first_child: Indices  # Siblings are numbered in a row. A leaf has 0.
+    start: Indices  # A node's steps are rows start to stop of the last two arrays.
     stop: Indices
-    forms: Indices  # [node, output]
-    features: Floats  # [feature, sensor]: each is a weighted sum of the readings.
-    slopes: Floats  # [form, output, sensor]
+    slopes: Floats  # [node, output, sensor]: how the outcome follows the readings.
+    limits: Floats  # [node, sensor, 2]: the least and the greatest change to predict.
     readings: Floats  # [row, sensor]
     outcomes: Floats  # [row, output]
 
 
-class Workspace(NamedTuple):
-    """What a tree needs only while it grows. The numbers are those of `Tuning`."""
+class Bench(NamedTuple):
+    """What a tree needs only while it grows."""
 
-    values: Floats  # [feature, step]
+    features: Floats  # [feature, step]
     orders: Indices  # The steps by each feature and, last, by age. A node owns a slice of each.
+    residuals: Floats  # [step, output and form], in units of the output's resolution.
     parent: Indices
+    forms: Indices  # [node, output]
     pooled: Indices  # 1 until an ancestor splits by action.
-    action_count: int
-    cuts: int
-    split_price: float
-    action_price: float
-    form_price: float
-    change_price: float
-    gap_favour: float
-    jitter: float
 
 
-def grow(
-    data: TrainingSet, features: Floats, actions: int, tuning: Tuning, rng: np.random.Generator
-) -> Tree:
-    steps, sensors = data.readings.shape
-    room = (min(2 * steps, _MOST_NODES) + 2) * (actions + 1)
-    values = np.einsum("fs,ns->fn", features, data.readings, order="C")
-    work = Workspace(
-        values=values,
-        orders=np.vstack([np.argsort(values, kind="stable"), np.arange(steps)]),
+def grow(lessons: Lessons, axes: Floats, rng: np.random.Generator) -> Tree:
+    (steps, sensors), outputs = lessons.readings.shape, lessons.outcomes.shape[1]
+    room = (min(2 * steps, MAX_SPLIT_NODES) + 2) * (lessons.action_count + 1)
+    features = np.einsum("fs,ns->fn", axes, lessons.readings, order="C")
+    bench = Bench(
+        features=features,
+        orders=np.vstack([np.argsort(features, kind="stable"), np.arange(steps)]),
+        residuals=np.empty((steps, FORMS * outputs)),
         parent=np.zeros(room, np.int64),
+        forms=np.full((room, outputs), RELATIVE),
         pooled=np.ones(room, np.int64),
-        action_count=actions,
-        **{name: getattr(tuning, name) for name in Workspace._fields if hasattr(tuning, name)},
     )
-    by_node = {
-        "test": np.full(room, LEAF),
-        "threshold": np.zeros(room),
-        "first_child": np.zeros(room, np.int64),
-        "start": np.zeros(room, np.int64),
-        "stop": np.full(room, steps),
-        "forms": np.full((room, sensors + 2), RELATIVE),
-    }
-    tree = Tree._make([*by_node.values(), features, data.slopes, data.readings, data.outcomes])
-    nodes, rows = _grow(tree, work, data, rng), work.orders[-1]
-    trimmed = {name: array[:nodes].copy() for name, array in by_node.items()}
-    return tree._replace(readings=data.readings[rows], outcomes=data.outcomes[rows], **trimmed)
+    tree = Tree(
+        axes=axes,
+        test=np.full(room, LEAF),
+        threshold=np.zeros(room),
+        first_child=np.zeros(room, np.int64),
+        start=np.zeros(room, np.int64),
+        stop=np.full(room, steps),
+        slopes=np.empty((room, outputs, sensors)),
+        limits=np.zeros((room, sensors, 2)),
+        readings=lessons.readings,
+        outcomes=lessons.outcomes,
+    )
+    nodes = _grow(tree, bench, lessons, rng)
+    rows = bench.orders[-1]
+    by_node = (column[:nodes].copy() for column in tree[1:-2])
+    return Tree._make([axes, *by_node, lessons.readings[rows], lessons.outcomes[rows]])
 
 
 @jit(error_model="numpy")
-def _grow(tree: Tree, work: Workspace, data: TrainingSet, rng: np.random.Generator) -> int:
-    """Split the nodes in order of their making, and give their number."""
+def _grow(tree: Tree, bench: Bench, lessons: Lessons, rng: np.random.Generator) -> int:
     node, nodes = 0, 1
     while node < nodes:
-        parent = work.parent[node]
+        parent = bench.parent[node]
         untried = tree.start[node] == tree.stop[node]
         if untried:  # An action never tried here is guessed from the others.
             tree.start[node], tree.stop[node] = tree.start[parent], tree.stop[parent]
-        rows = work.orders[-1, tree.start[node] : tree.stop[node]]
-        total = np.zeros((2, data.residuals.shape[1]))
-        for row in rows:
-            _add(total, data.residuals, row)
-        _choose_forms(total, len(rows), tree.forms[parent], tree.forms[node], work.form_price)
+        rows = bench.orders[-1, tree.start[node] : tree.stop[node]]
+        _fit_slopes(lessons, rows, tree.slopes, node, parent)
+        _fill_residuals(lessons, rows, tree.slopes[node], bench.residuals)
+        total = _moments(bench.residuals, rows)
+        _choose_forms(total, len(rows), bench.forms[parent], bench.forms[node])
         if not untried:
-            _choose_test(tree, work, data, node, total, nodes < _MOST_NODES, rng)
-        if tree.test[node] != LEAF:
-            nodes += _split(tree, work, data.actions, node, nodes)
+            _choose_test(tree, bench, lessons, node, total, nodes < MAX_SPLIT_NODES, rng)
+        if tree.test[node] == LEAF:
+            _finish_leaf(tree, bench, lessons, node)
+        else:
+            nodes += _split(tree, bench, lessons, node, nodes)
         node += 1
     return nodes
 
 
 @jit(error_model="numpy")
-def _choose_forms(total: Floats, count: int, usual: Indices, forms: Indices, price: float) -> None:
-    """Each output keeps its parent's form unless another is clearly better."""
-    for output in range(len(forms)):
-        least, inherited = math.inf, usual[output]
-        for form in range(FORMS):
-            variance = _variance(total, form * len(forms) + output, count)
-            cost = count / 2 * math.log(variance + _EXACT) + price * (form != inherited)
-            if cost < least:
-                least, forms[output] = cost, form
-
-
-@jit(error_model="numpy")
 def _choose_test(
     tree: Tree,
-    work: Workspace,
-    data: TrainingSet,
+    bench: Bench,
+    lessons: Lessons,
     node: int,
     total: Floats,
     has_room: bool,
     rng: np.random.Generator,
 ) -> None:
     """Give a node the split that saves most. If none pays, it may still drop outdated steps."""
-    start, stop = tree.start[node], tree.stop[node]
-    rows, cost = work.orders[-1, start:stop], _cost(total, stop - start)
-    freedom, noisiest = 0.0, 1.0  # Freedom counts the outputs that could be fitted by chance.
-    for output, penalty in enumerate(data.noise_penalty):
-        variance = _least_variance(total, output, len(rows))
-        freedom += penalty * variance / (1 + variance)
-        noisiest = max(noisiest, penalty)
-    price = freedom + work.split_price * math.log(len(rows))
+    orders = bench.orders[:, tree.start[node] : tree.stop[node]]
+    rows = bench.orders[-1, tree.start[node] : tree.stop[node]]
+    cost, freedom = _cost(total, len(rows)), _freedom(total, len(rows), lessons.distrust)
+    price = freedom + PRICE_PER_LOG_STEP * math.log(len(rows))
     best = 0.0
-    if has_room and cost * (1 + work.gap_favour) > price:
-        for feature in range(len(work.values)):
-            order, values = work.orders[feature, start:stop], work.values[feature]
-            saving, low, high = _best_cut(order, values, data.residuals, total, work)
-            appeal = saving * (1 - work.jitter * rng.random())
+    if has_room and cost * (1 + GAP_FAVOUR) > price:
+        for feature, values in enumerate(bench.features):
+            saving, threshold = _best_cut(orders[feature], values, bench.residuals, total, rng)
+            appeal = saving * (1 - JITTER * rng.random())
             if saving > price and appeal > best:
-                best, tree.test[node] = appeal, feature
-                tree.threshold[node] = low + (high - low) * (rng.random() + rng.random()) / 2
-    if work.pooled[node]:
-        saving = cost - _cost_by_action(rows, data.actions, data.residuals, work.action_count)
-        saving -= work.action_price * freedom * (work.action_count - 1)
-        if tree.test[node] == LEAF or work.gap_favour * saving > best * math.sqrt(noisiest):
+                best, tree.test[node], tree.threshold[node] = appeal, feature, threshold
+    if bench.pooled[node]:
+        saving = cost - _cost_by_action(rows, bench.residuals, lessons)
+        saving -= PRICE_PER_ACTION * freedom * (lessons.action_count - 1)
+        if tree.test[node] == LEAF or ACTION_FAVOUR * saving > best * lessons.distrust.max():
             tree.test[node] = BY_ACTION
     if tree.test[node] == LEAF:
-        tree.start[node] += _outdated(rows, data.residuals, total, price + work.change_price)
+        tree.start[node] += _outdated(rows, bench.residuals, total, price + PRICE_OF_FORGETTING)
+
+
+@jit()
+def _split(tree: Tree, bench: Bench, lessons: Lessons, node: int, first_child: int) -> int:
+    """Deal a node's steps out to new children, keeping every order sorted. Give their number."""
+    test, start, stop = tree.test[node], tree.start[node], tree.stop[node]
+    children = lessons.action_count if test == BY_ACTION else 2
+    branch = np.empty(len(lessons.actions), np.int64)
+    edges = np.full(children + 1, start)
+    for row in bench.orders[-1, start:stop]:
+        if test == BY_ACTION:
+            branch[row] = lessons.actions[row]
+        else:
+            branch[row] = bench.features[test, row] > tree.threshold[node]
+        for later in range(branch[row] + 1, children + 1):
+            edges[later] += 1
+    for order in bench.orders:
+        free = edges.copy()
+        for row in order[start:stop].copy():
+            order[free[branch[row]]] = row
+            free[branch[row]] += 1
+    tree.first_child[node] = first_child
+    for number in range(children):
+        child = first_child + number
+        tree.start[child], tree.stop[child] = edges[number], edges[number + 1]
+        bench.parent[child] = node
+        bench.pooled[child] = bench.pooled[node] * (test != BY_ACTION)
+    return children
+
+
+@jit()
+def _finish_leaf(tree: Tree, bench: Bench, lessons: Lessons, leaf: int) -> None:
+    """Write the plain forms as slopes, and limit them to changes like those seen."""
+    outputs, sensors = tree.slopes[leaf].shape
+    for o in range(outputs):
+        for s in range(sensors):
+            if bench.forms[leaf, o] != LINEAR:
+                tree.slopes[leaf, o, s] = bench.forms[leaf, o] == RELATIVE and o == s
+    for s in range(sensors):
+        greatest = math.inf if bench.forms[leaf, s] == LINEAR else 0.0
+        least = -greatest
+        for row in bench.orders[-1, tree.start[leaf] : tree.stop[leaf]]:
+            change = STRETCH * (lessons.outcomes[row, s] - lessons.readings[row, s])
+            least, greatest = min(least, change), max(greatest, change)
+        tree.limits[leaf, s, 0], tree.limits[leaf, s, 1] = least, greatest
 
 
 @jit(error_model="numpy")
 def _best_cut(
-    rows: Indices, values: Floats, residuals: Floats, total: Floats, work: Workspace
-) -> tuple[float, float, float]:
-    """The best cut of rows sorted by `values`: its saving, and the values on either side."""
+    rows: Indices, values: Floats, residuals: Floats, total: Floats, rng: np.random.Generator
+) -> tuple[float, float]:
+    """The best cut of rows sorted by `values`: its saving, and a threshold within its gap."""
     below, above = np.zeros(total.shape), np.empty(total.shape)
     cost, width = _cost(total, len(rows)), values[rows[-1]] - values[rows[0]]
-    stride, due, best = len(rows) / work.cuts, 0.0, (0.0, 0.0, 0.0)
+    stride = max(1.0, len(rows) / CUTS_TRIED)
+    due, best, threshold = stride * rng.random(), 0.0, 0.0
     for size in range(1, len(rows)):
         _add(below, residuals, rows[size - 1])
         low, high = values[rows[size - 1]], values[rows[size]]
         gap = (high - low) / width
-        distinct = high - low > _ROUNDING * (abs(low) + abs(high))
-        if distinct and (size >= due or gap > 1 / work.cuts):
+        if (size >= due or gap > WIDE_GAP) and high - low > ROUNDING * (
+            abs(low) + abs(high) + TINY
+        ):
             saving = cost - _cost_of_cut(below, size, total, len(rows), above)
-            saving *= 1 + work.gap_favour * max(gap - 2 / len(rows), 0)  # Less a chance gap.
-            due = size + stride
-            if saving > best[0]:
-                best = saving, low, high
-    return best
+            saving *= 1 + GAP_FAVOUR * max(gap - 2 / len(rows), 0)  # Few rows leave gaps by chance.
+            due = size + (stride / CLOSER_LOOK if saving > PROMISING * best else stride)
+            if saving > best:
+                best, threshold = saving, low + (high - low) * rng.uniform(0.05, 0.95)
+    return best, threshold
 
 
 @jit(error_model="numpy")
 def _outdated(rows: Indices, residuals: Floats, total: Floats, price: float) -> int:
-    """How many of a leaf's oldest steps to ignore, since three or more newer ones differ."""
+    """How many of a leaf's oldest steps to ignore, because the newer ones behave differently."""
     older, newer = np.zeros(total.shape), np.empty(total.shape)
     least, outdated = _cost(total, len(rows)) - price, 0
-    for size in range(1, len(rows) - 2):
+    for size in range(1, len(rows) - FEWEST_NEW_STEPS + 1):
         _add(older, residuals, rows[size - 1])
         cost = _cost_of_cut(older, size, total, len(rows), newer)
         if cost < least:
@@ -200,45 +253,20 @@ def _outdated(rows: Indices, residuals: Floats, total: Floats, price: float) -> 
     return outdated
 
 
-@jit()
-def _split(tree: Tree, work: Workspace, actions: Indices, node: int, first_child: int) -> int:
-    """Deal a node's steps out to new children, keeping every order sorted. Give their number."""
-    test, start, stop = tree.test[node], tree.start[node], tree.stop[node]
-    children = work.action_count if test == BY_ACTION else 2
-    branch, edges = np.empty(len(actions), np.int64), np.full(children + 1, start)
-    for row in work.orders[-1, start:stop]:
-        if test == BY_ACTION:
-            branch[row] = actions[row]
-        else:
-            branch[row] = work.values[test, row] > tree.threshold[node]
-        for later in range(branch[row] + 1, children + 1):
-            edges[later] += 1
-    for order in work.orders:
-        free = edges.copy()
-        for row in order[start:stop].copy():
-            order[free[branch[row]]] = row
-            free[branch[row]] += 1
-    tree.first_child[node] = first_child
-    for number, child in enumerate(range(first_child, first_child + children)):
-        tree.start[child], tree.stop[child] = edges[number], edges[number + 1]
-        work.parent[child], work.pooled[child] = node, work.pooled[node] * (test != BY_ACTION)
-    return children
-
-
 @jit(error_model="numpy")
-def _cost_by_action(rows: Indices, actions: Indices, residuals: Floats, action_count: int) -> float:
+def _cost_by_action(rows: Indices, residuals: Floats, lessons: Lessons) -> float:
     cost = 0.0
-    for action in range(action_count):
+    for action in range(lessons.action_count):
         moments, count = np.zeros((2, residuals.shape[1])), 0
         for row in rows:
-            if actions[row] == action:
+            if lessons.actions[row] == action:
                 _add(moments, residuals, row)
                 count += 1
         cost += _cost(moments, count) if count else 0.0
     return cost
 
 
-@jit(error_model="numpy")
+@jit(error_model="numpy", inline="always")
 def _cost_of_cut(part: Floats, size: int, total: Floats, count: int, rest: Floats) -> float:
     for power in range(2):
         for column in range(total.shape[1]):
@@ -255,23 +283,125 @@ def _cost(moments: Floats, count: int) -> float:
 
 
 @jit(error_model="numpy")
-def _least_variance(moments: Floats, output: int, count: int) -> float:
-    least, outputs = math.inf, moments.shape[1] // FORMS
-    for form in range(FORMS):
-        least = min(least, _variance(moments, form * outputs + output, count))
-    return least
+def _freedom(moments: Floats, count: int, distrust: Floats) -> float:
+    """Roughly how many outputs still vary, and so could be fitted by chance."""
+    freedom = 0.0
+    for output in range(len(distrust)):
+        variance = _least_variance(moments, output, count)
+        freedom += variance / (1 + variance) * distrust[output] ** NOISE_PRICE_POWER
+    return freedom
 
 
 @jit(error_model="numpy")
+def _choose_forms(moments: Floats, count: int, inherited: Indices, forms: Indices) -> None:
+    """Each output keeps its parent's form unless another is clearly better."""
+    for output in range(len(forms)):
+        least, usual = math.inf, inherited[output]
+        for form in range(FORMS):
+            variance = _variance(moments, FORMS * output + form, count)
+            cost = count / 2 * math.log(variance + EXACT) + PRICE_OF_NEW_FORM * (form != usual)
+            if cost < least:
+                least, forms[output] = cost, form
+
+
+@jit(error_model="numpy", inline="always")
+def _least_variance(moments: Floats, output: int, count: int) -> float:
+    least = math.inf
+    for form in range(FORMS):
+        least = min(least, _variance(moments, FORMS * output + form, count))
+    return least
+
+
+@jit(error_model="numpy", inline="always")
 def _variance(moments: Floats, column: int, count: int) -> float:
     share = 1 / count
     return max(float(moments[1, column] * share - (moments[0, column] * share) ** 2), 0.0)
 
 
+@jit()
+def _moments(residuals: Floats, rows: Indices) -> Floats:
+    """Each column's sum, and its sum of squares."""
+    moments = np.zeros((2, residuals.shape[1]))
+    for row in rows:
+        _add(moments, residuals, row)
+    return moments
+
+
 @jit(inline="always")
 def _add(moments: Floats, residuals: Floats, row: int) -> None:
-    """Moments are each column's sum, and its sum of squares."""
     for column in range(residuals.shape[1]):
         residual = residuals[row, column]
         moments[0, column] += residual
         moments[1, column] += residual * residual
+
+
+@jit(error_model="numpy")
+def _fill_residuals(lessons: Lessons, rows: Indices, slopes: Floats, residuals: Floats) -> None:
+    """What each form leaves unexplained, measured from the first step to keep precision."""
+    outputs, sensors = slopes.shape
+    readings, outcomes, first = lessons.readings, lessons.outcomes, rows[0]
+    handicap = LINEAR_HANDICAP * (1 + sensors / len(rows))
+    for row in rows:
+        for o in range(outputs):
+            unit = 1 / lessons.resolution[o]
+            outcome = outcomes[row, o] - outcomes[first, o]
+            moved = readings[row, o] - readings[first, o] if o < sensors else 0.0
+            fitted = 0.0
+            for s in range(sensors):
+                fitted += slopes[o, s] * (readings[row, s] - readings[first, s])
+            residuals[row, FORMS * o + ABSOLUTE] = outcome * unit
+            residuals[row, FORMS * o + RELATIVE] = (outcome - moved) * unit * lessons.distrust[o]
+            residuals[row, FORMS * o + LINEAR] = (outcome - fitted) * unit * handicap
+
+
+@jit(error_model="numpy")
+def _fit_slopes(lessons: Lessons, rows: Indices, slopes: Floats, node: int, parent: int) -> None:
+    """Ridge regression of the change on the readings. Too few steps keep their parent's fit."""
+    outputs, sensors = slopes[node].shape
+    inherits = node > 0 and len(rows) < 2 * (sensors + 2)
+    system = _normal_equations(lessons, rows[:0] if inherits else rows)
+    _eliminate(system)
+    for o in range(outputs):
+        for s in range(sensors):
+            fitted = (o == s) + system[s, sensors + o]
+            slopes[node, o, s] = slopes[parent, o, s] if inherits else fitted
+
+
+@jit(error_model="numpy")
+def _normal_equations(lessons: Lessons, rows: Indices) -> Floats:
+    """Covariances of the readings with [readings, changes]. Endings are jumps, so are left out."""
+    readings, outcomes = lessons.readings, lessons.outcomes
+    sensors, outputs = readings.shape[1], outcomes.shape[1]
+    width, count = sensors + outputs, 0
+    system, sums, line = np.zeros((sensors, width)), np.zeros(width), np.empty(width)
+    for row in rows:
+        if outcomes[row, -1]:
+            continue
+        count += 1
+        for s in range(sensors):
+            line[s] = readings[row, s] - readings[rows[0], s]
+        for o in range(outputs):
+            line[sensors + o] = outcomes[row, o] - (readings[row, o] if o < sensors else 0.0)
+        for column in range(width):
+            sums[column] += line[column]
+        for s in range(sensors):
+            for column in range(width):
+                system[s, column] += line[s] * line[column]
+    for s in range(sensors):
+        for column in range(width):
+            system[s, column] -= sums[s] * sums[column] / max(count, 1)
+        system[s, s] += RIDGE * system[s, s] + lessons.resolution[s] ** 2
+    return system
+
+
+@jit(error_model="numpy")
+def _eliminate(system: Floats) -> None:
+    """Gauss-Jordan, in place. Numba's own solver would need SciPy."""
+    for pivot in range(len(system)):
+        size = system[pivot, pivot]
+        for column in range(system.shape[1]):
+            system[pivot, column] /= size
+        for row in range(len(system)):
+            factor = system[row, pivot] if row != pivot else 0.0
+            for column in range(system.shape[1]):
+                system[row, column] -= factor * system[pivot, column]

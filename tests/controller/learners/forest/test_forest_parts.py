@@ -2,19 +2,17 @@ import numpy as np
 import pytest
 
 from controller.learners.base import Transition
-from controller.learners.forest.geometry import farthest_points, nearest
-from controller.learners.forest.memory import Memory, Normaliser
-from controller.learners.forest.model import Model
-from controller.learners.forest.training import differences
-from controller.learners.forest.tuning import Tuning
+from controller.learners.forest.features import differences
+from controller.learners.forest.geometry import nearest, spread_out
+from controller.learners.forest.memory import CAPACITY, Memory, Ruler
+from controller.learners.forest.model import TREES, Model
 from firmware_protocol.description import Description, Sensor
 
-TUNING = Tuning()
 PLANE = Description("plane", tuple(Sensor(name, "continuous", -2, 2) for name in "xy"), ("go",))
 
 
 def memory_of(rule, steps=200):
-    memory = Memory(2, TUNING)
+    memory = Memory(2)
     for x, y in np.random.default_rng(0).uniform(-1, 1, (steps, 2)):
         memory.add(Transition((x, y), 0, 0.0, rule(x, y), False))
     return memory
@@ -32,12 +30,11 @@ def memory_of(rule, steps=200):
 )
 def test_the_model_generalises(rule, origin):
     rng = np.random.default_rng(0)
-    model = Model(PLANE, 0.99, TUNING)
-    model.memory = memory_of(rule)
+    model = Model(PLANE, memory_of(rule), 0.99)
     model.rescale()
-    model.regrow(np.ones(TUNING.trees, bool), rng)
-    next_states = model.outcomes(np.array(origin), 0, rng)[:, :2]
-    assert np.median(next_states, axis=0) == pytest.approx(rule(*origin), abs=0.01)
+    model.regrow(np.ones(TREES, bool), rng)
+    landings = model.imagine(np.array([origin]), 32, 0.0, rng).landing[0, 0]
+    assert np.median(landings, axis=0) == pytest.approx(rule(*origin), abs=0.01)
 
 
 def test_sensors_that_move_as_one_reveal_their_units():
@@ -46,13 +43,13 @@ def test_sensors_that_move_as_one_reveal_their_units():
 
 
 def test_a_full_memory_forgets_the_commonplace_and_keeps_the_rare():
-    memory = Memory(2, TUNING)
+    memory = Memory(2)
     memory.add(Transition((1.0, 1.0), 0, 0.0, (1.0, 1.0), False))
     memory.add(Transition((0.0, 0.0), 0, 1.0, (0.0, 0.0), True))
-    while len(memory) < TUNING.capacity:
+    while memory.size < CAPACITY:
         memory.add(Transition((0.0, 0.0), 0, 0.0, (0.0, 0.0), False))
-    memory.make_room(Normaliser(PLANE, memory.readings, TUNING), np.random.default_rng(0))
-    assert len(memory) < TUNING.capacity
+    memory.make_room(Ruler(PLANE, memory.readings), np.random.default_rng(0))
+    assert memory.size < CAPACITY
     assert memory.readings[0].tolist() == [1, 1]
     assert memory.ended[1]
 
@@ -68,5 +65,13 @@ def test_nearest_agrees_with_sorting():
 
 def test_spreading_out_takes_the_farthest_point_each_time():
     cloud = np.array([[0, 0.1, 0.5, 0.9, 1]], np.float32)
-    picked, gap = farthest_points(cloud, 0, 3, 0.01)
+    picked, gap = spread_out(cloud, np.ones(5, np.float32), 0, 3, 0.01)
     assert (picked.tolist(), gap) == ([0, 4, 2], pytest.approx(0.1))
+
+
+@pytest.mark.parametrize(("readings", "spans"), [(100, [10, 10, 10]), (1000, [10, 3, 2])])
+def test_a_loose_range_shrinks_once_there_are_readings_enough(readings, spans):
+    sensors = tuple(Sensor(name, "continuous", 0, 10) for name in "abc")
+    seen = np.linspace(0, [9, 3, 1], readings)
+    ruler = Ruler(Description("rig", sensors, ("move",)), seen)
+    assert ruler.span.tolist() == spans
