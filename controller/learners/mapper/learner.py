@@ -53,7 +53,7 @@ class MapperSettings(Settings):
 class Mapper(Learner):
     """For four moves and four wall sensors, in any order, with or without a position."""
 
-    version = 2
+    version = 3
     Settings = MapperSettings
 
     def __init__(self, robot: Description, settings: MapperSettings, seed: int) -> None:

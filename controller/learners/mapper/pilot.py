@@ -1,6 +1,6 @@
 """Which way to go: in search of the goal, or to it by the shortest way that may exist."""
 
-from controller.learners.mapper.grid import DIRECTIONS, STEPS, Box, blocks_apart
+from controller.learners.mapper.grid import DIRECTIONS, STEPS, Box, Cell, blocks_apart
 from controller.learners.mapper.journey import Journey
 from controller.learners.mapper.routes import Belief, Flood, Jams
 from controller.learners.mapper.tracker import ELSEWHERE
@@ -12,7 +12,7 @@ class Pilot:
     def __init__(self, extent: Box | None, scattered_goals: bool) -> None:
         self.extent = extent
         self.scattered_goals = scattered_goals
-        self._flooded: tuple[tuple[WallMap, int, int, int | None, Jams], Flood] | None = None
+        self._flooded: tuple[tuple[WallMap, int, int, int | None, Jams, Cell], Flood] | None = None
 
     def directions(self, journey: Journey, curious: bool, jams: Jams) -> list[int]:
         """The best directions, which tie. Unless curious, it keeps to visited cells if it can."""
@@ -34,11 +34,15 @@ class Pilot:
     def _flood(self, journey: Journey, risk: int | None, jams: Jams) -> Flood:
         """The leader's map, flooded. The cache saves time, and changes no choice."""
         wall_map, leader = journey.wall_map, journey.tracker.leader
-        key = wall_map, wall_map.revision, leader.signature, risk, jams
+        key = wall_map, wall_map.revision, leader.signature, risk, jams, journey.start
         if self._flooded is None or self._flooded[0] != key:
             belief = Belief(wall_map, leader.edges, leader.cells, jams)
             candidates = belief.frontier() if self.scattered_goals else belief.around_the_goal()
-            self._flooded = key, Flood(belief, risk, candidates, self.extent)
+            flood = Flood(belief, risk, candidates, self.extent)
+            # Another goal cell is of use only if it is nearer to the start than the known ones.
+            if candidates and (route := flood.route(journey.start)) and route[-1] not in candidates:
+                flood = Flood(belief, risk, (), self.extent)
+            self._flooded = key, flood
         return self._flooded[1]
 
 
