@@ -189,7 +189,8 @@ def test_checks_own_emergency_stop_leaves_nothing_to_answer(board):
 
 
 @both_boards
-def test_no_command_moves_a_stopped_robot(board, here):
+def test_no_command_moves_a_stopped_robot(board, here, monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # They are for this project's own tests.
     (here / "test_robot.py").write_text("def test_homing(robot):\n    robot.reset()\n")
     lab = Lab(board=board)
     train = ("train", "--learner", "q", "--max-steps", 3)
