@@ -21,6 +21,8 @@ RUNS = {
     "model": ("gym:FrozenLake-v1", 1_500),
     "mapper": ("m-maze", 3_000),
     "forest": ("gripper", 600),
+    "smooth": ("ball-beam", 400),
+    "auto": ("gripper", 600),
 }
 
 

@@ -73,7 +73,9 @@ def learning_panels(groups: Mapping[str, Sequence[Run]]) -> list[Panel]:
         ]
 
     panels = []
-    if kinds != {TaskKind.EARN}:
+    if TaskKind.GOAL in kinds or any(
+        run.figures.failures for runs in groups.values() for run in runs
+    ):
         title = "Steps before failing" if kinds == {TaskKind.AVOID} else "Episode length"
         optimum = next(iter(optima)) if len(optima) == 1 else None
         lengths = curves(Figures.curve_lengths)

@@ -11,6 +11,7 @@ import pytest
 from controller import Learner, compare, play, resume, train
 from controller.cli.summary import summarise, summarise_play
 from controller.figures import Figures
+from controller.report.plots import learning_panels
 from controller.run_statistics import RunStatistics
 from controller.steps import Step
 from drivers.contract import Outcome, StepLost
@@ -149,6 +150,18 @@ def test_a_task_that_never_ends_gets_a_budget_a_rate_and_a_curve(capsys):
 
     assert resume(run.folder, driver=Treadmill(), max_steps=3200).steps == 3200
     assert monitor(run.folder)[1][:30] == rows
+
+
+def test_a_robot_that_never_failed_gets_no_curve_of_failures():
+    class Still(Rightwards):
+        def choose(self, readings, step):
+            return 0
+
+    steady, falling = (
+        train(driver=Ledge(), learner=learner, max_steps=200) for learner in (Still, Rightwards)
+    )
+    assert [panel.title for panel in learning_panels({"": [steady]})] == ["Reward a step"]
+    assert learning_panels({"": [falling]})[0].title == "Steps before failing"
 
 
 def test_the_monitor_turns_to_episodes_once_one_ends():
