@@ -28,12 +28,7 @@ _IMPLAUSIBLE = 4.0
 
 _RECENT = 8
 
-_FINISHED = {
-    TaskKind.GOAL: (Ending.SUCCESS,),
-    TaskKind.AVOID: (Ending.SUCCESS, Ending.FAILURE, Ending.LIMIT),
-    TaskKind.EARN: (Ending.SUCCESS, Ending.FAILURE, Ending.LIMIT),
-}
-
+_UNINTERRUPTED = (Ending.SUCCESS, Ending.FAILURE, Ending.LIMIT)
 
 Number = TypeVar("Number", int, float)
 
@@ -47,11 +42,12 @@ class Stretch(NamedTuple):
 
 
 class Figures:
-    """A view of the statistics as they stand. Asking for a late figure takes no pass over them."""
+    """A view of the statistics as they stand."""
 
     def __init__(self, stats: RunStatistics, kind: TaskKind) -> None:
         self.stats = stats
         self.kind = kind
+        self._finished = (Ending.SUCCESS,) if kind == TaskKind.GOAL else _UNINTERRUPTED
 
     @property
     def successes(self) -> int:
@@ -70,7 +66,7 @@ class Figures:
 
     def late_lengths(self, count: int = LATE_EPISODES) -> list[int]:
         """Of the last finished episodes. With a goal, those are the ones that reached it."""
-        lengths = [self.stats.lengths[index] for index in self._last(count, _FINISHED[self.kind])]
+        lengths = [self.stats.lengths[index] for index in self._last(count, self._finished)]
         return (lengths + [self.stats.current_length] * self._outlasts())[-count:]
 
     @property
@@ -81,12 +77,12 @@ class Figures:
     @property
     def late_success_rate(self) -> float | None:
         """Of the last episodes that no fault cut off."""
-        late = self._last(LATE_EPISODES, _FINISHED[TaskKind.EARN])
+        late = self._last(LATE_EPISODES, _UNINTERRUPTED)
         return fmean(self.stats.endings[i] == Ending.SUCCESS for i in late) if late else None
 
     @property
     def late_return(self) -> float | None:
-        late = self._last(LATE_EPISODES, _FINISHED[TaskKind.EARN])
+        late = self._last(LATE_EPISODES, _UNINTERRUPTED)
         return fmean(self.stats.returns[index] for index in late) if late else None
 
     @property
@@ -193,7 +189,7 @@ class Figures:
             rates = " ".join(f"{reward / BLOCK_STEPS:z.3g}" for reward in rewards)
             return f"reward a step, in each {BLOCK_STEPS}: {rates or 'none yet'}"
         if self.kind == TaskKind.AVOID:
-            late = self._last(_RECENT, _FINISHED[self.kind])
+            late = self._last(_RECENT, self._finished)
             lasted = [str(stats.lengths[index]) for index in late]
             lasted += [f"{stats.current_length}+"] if stats.current_length else []
             return f"recent episodes lasted: {' '.join(lasted)}"
@@ -214,7 +210,7 @@ class Figures:
         """Whether the episode under way, which can only grow, already beats the late ones."""
         if self.kind != TaskKind.AVOID:
             return False
-        late = [self.stats.lengths[i] for i in self._last(LATE_EPISODES, _FINISHED[self.kind])]
+        late = [self.stats.lengths[i] for i in self._last(LATE_EPISODES, self._finished)]
         return self.stats.current_length > fmean(late or [0])
 
     def _unless_interrupted(self, values: Sequence[Number]) -> list[Number]:

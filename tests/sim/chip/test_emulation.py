@@ -47,8 +47,8 @@ def test_the_papers_learners_learn_on_the_compiled_sketches(
     task, learner, episodes, late_length, tmp_path
 ):
     with emulated(task, tmp_path) as driver:
-        pupil = learner(driver.description, learner.Settings(), 0)
-        stats = run_trial(driver, pupil, Budget(steps=6000, episodes=episodes))
+        built = learner(driver.description, learner.Settings(), 0)
+        stats = run_trial(driver, built, Budget(steps=6000, episodes=episodes))
     assert sum(stats.terminated) == episodes
     assert statistics.mean(stats.lengths[-10:]) < late_length
     assert len((tmp_path / "truth").read_text().splitlines()) == stats.steps
