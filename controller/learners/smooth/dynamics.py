@@ -41,14 +41,15 @@ class Dynamics:
         present = np.diag(1 / units)[np.r_[features.position, features.last_change]]
         return np.vstack([present, coming / units[features.last_change, None]])
 
-    def score(self, inputs: Floats, units: Floats, first: bool) -> Floats:
+    def score(self, inputs: Floats, units: Floats, first: bool, counts: bool) -> Floats:
         """Carry the open forecasts through a step, and return the newest's last change."""
         features, still_open = self.features, 0 if first else TUNING.forecast_steps - 1
         x = singles(np.column_stack([inputs, self.forecasts[:, :still_open]]))
         x[features.action] = inputs[features.action, None]
         self.forecasts = advance(features.body, self.regression, x)
-        misses = self.forecasts[features.position].T - inputs[features.next_position]
-        errors = ((misses / units[features.position]) ** 2).mean(axis=0)
-        self.scored = min(self.scored + 1, TUNING.score_window)
-        self.error += (np.log(errors + _LEAST_ERROR).mean() - self.error) / (self.scored + 4)
+        if counts:
+            misses = self.forecasts[features.position].T - inputs[features.next_position]
+            errors = ((misses / units[features.position]) ** 2).mean(axis=0)
+            self.scored = min(self.scored + 1, TUNING.score_window)
+            self.error += (np.log(errors + _LEAST_ERROR).mean() - self.error) / (self.scored + 4)
         return np.array(self.forecasts[features.last_change, 0], float)

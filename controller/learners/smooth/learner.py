@@ -79,7 +79,7 @@ class SmoothSettings(Settings):
 
 
 class Smooth(Learner):
-    version = 2
+    version = 3
     Settings = SmoothSettings
 
     def __init__(self, robot: Description, settings: SmoothSettings, seed: int) -> None:

@@ -70,8 +70,8 @@ class Model:
             self.memory.add(step)
             return
         (inputs,), (targets,) = self.features.encode(step)
-        leader, (first,) = self.dynamics, begins_episode(step)
-        changes = {rival: rival.score(inputs, self.units, first) for rival in self.rivals}[leader]
+        leader, (first,), moving = self.dynamics, begins_episode(step), self._is_moving(inputs)
+        changes = {r: r.score(inputs, self.units, first, moving) for r in self.rivals}[leader]
         reward = predict(self.reward, singles(inputs[:, None]))[0]
         misses = np.abs(np.append(changes, reward) - targets)
         if self.memory.seen > TUNING.settled:
@@ -103,6 +103,16 @@ class Model:
         self.queue = []
         for rival in self.rivals:
             rival.scored = 0
+
+    def _is_moving(self, inputs: Floats) -> bool:
+        """Whether the last steps went somewhere, by more than noise. Only those test a model.
+
+        A robot that is held in balance is best forecast by a model in which it just stays there,
+        whatever is done. Planning in that model would let it fall.
+        """
+        speed = inputs[self.features.changes].reshape(TUNING.lags, -1).mean(axis=0)
+        noise = np.min([[each.noise for each in rival.processes] for rival in self.rivals], axis=0)
+        return bool((np.abs(speed) > noise).any())
 
     def _fit(self, rival: Dynamics, target: int, rng: np.random.Generator) -> None:
         data, rows = self._data(target)

@@ -21,7 +21,10 @@ from controller.run_statistics import RunStatistics
 from controller.runs import recall as recalling
 from drivers.contract import Driver, MoveFailed, Outcome, StepLost
 from drivers.gym import GymDriver
+from drivers.simulator import SimulatorDriver
+from drivers.wrapper import Delayed
 from firmware_protocol.description import Description, Sensor
+from sim.ball_beam import BallBeamSettings
 
 
 class Slider(Driver):
@@ -71,6 +74,14 @@ def test_it_copes_with_a_delay_a_noisy_reward_and_a_useless_sensor():
     driver = Oven(seed=0)
     _, steps = run(driver, new(driver), 120)
     assert np.mean([abs(step.readings[0] - 60) for step in steps[-30:]]) < 4
+
+
+def test_a_long_balance_does_not_make_it_forget_how():
+    driver = Delayed(SimulatorDriver(BallBeamSettings(), seed=0), period_ms=100)
+    learner, kept_history = new(driver), []
+    for _ in drive(driver, learner, Budget(450), RunStatistics()):
+        kept_history.append(learner.model.dynamics.name.endswith("with history"))
+    assert all(kept_history[100:])
 
 
 def test_it_leaves_a_local_optimum_although_steps_pay():
