@@ -9,8 +9,6 @@ from controller.journal import Journal
 from controller.matching import converter
 from controller.runs.pooling import names_of
 from controller.steps import Step, as_performed
-from drivers.contract import Driver
-from drivers.simulator import simulate
 from firmware_protocol.description import Description
 from firmware_protocol.errors import BadInput
 from sim.learned import LearnedSettings
@@ -24,11 +22,6 @@ _FEWEST_STEPS = 25
 
 # Where there are too many steps, no episode is cut shorter than this to make room for others.
 _SHORTEST_CUT = 500
-
-
-def learned_simulator(journal: Journal, seed: int = 0) -> Driver:
-    """The run's robot, with its own rewards and endings. `with_objective` adds the host's."""
-    return simulate(learned_world(journal), seed)
 
 
 def learned_world(*journals: Journal) -> LearnedSettings:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from controller.cli.audience import CommandLineAudience
+from controller.cli.deploy import show_scores
 from controller.cli.terminal import say
 from controller.deployment import emulating
 from controller.deployment.deploying import Deployment, deploy
@@ -47,10 +48,10 @@ class Alone(NamedTuple):
 
     def _deploy(self, mission: Mission) -> Deployment:
         deployment = deploy(self.run, audience=CommandLineAudience(yes=False))
-        shortfall = max(deployment.shortfall, 0)
+        say(f"The policy is {deployment.size}.")
+        show_scores(deployment, self.run)
         say(
-            f"The policy is {deployment.size}. In {deployment.simulator}, it falls {shortfall:.0%} "
-            f"short of the learner.\nWire a button from pin {mission.pins.start} to ground, and "
-            f"press it twice for one episode of at most {mission.episode_limit:,} steps."
+            f"Wire a button from pin {mission.pins.start} to ground, and press it twice for one "
+            f"episode of at most {mission.episode_limit:,} steps."
         )
         return deployment

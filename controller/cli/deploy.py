@@ -25,6 +25,10 @@ def deploy(run: Path, /, *, out: Path) -> None:
     """
     deployment = deploying.deploy(run, out=out, audience=CommandLineAudience(yes=False))
     say(f"Wrote {out / PYTHON} and {out / HEADER}: {deployment.size}.")
+    show_scores(deployment, run)
+
+
+def show_scores(deployment: deploying.Deployment, run: Path) -> None:
     say(f"On {deployment.score.episodes} new episodes in {deployment.simulator}:")
     for who, score in (
         ("This policy", deployment.score),

@@ -10,7 +10,7 @@ from controller.deployment.distilling import distil
 from controller.deployment.files import check_replaceable, signed, write_sources
 from controller.deployment.judge import Judge
 from controller.deployment.program import Scale, size_in_words
-from controller.deployment.simulators import LEARNED_NOW, simulation_for
+from controller.deployment.simulators import simulation_for
 from controller.deployment.sources import HEADER, PYTHON, Writer
 from controller.deployment.teacher import Teacher
 from controller.deployment.trials import Deployed, Score
@@ -86,8 +86,6 @@ def deploy(
         program = distil(Judge(teacher, writer, random), seen, audience.tell)
     python, c = (signed(name, writer.source(name, program)) for name in (PYTHON, HEADER))
 
-    if where == LEARNED_NOW:
-        audience.tell("A policy can pass there and fail on the robot, so keep a hand on the stop.")
     audience.tell("Scoring it on new episodes.")
     learners = trials.play_for(performer, itertools.count(first_seed + _SEEDS), TUNING.scored_steps)
     seeds = range(first_seed + _SEEDS, first_seed + _SEEDS + len(learners))

@@ -33,7 +33,7 @@ _ALIKE, _NOISE = 0.25, 0.05
 
 _OF_THE_TASK = "the task's simulator"
 _LEARNED_TASK = "the task's learned simulator, which charges for leaving its data"
-LEARNED_NOW = "a simulator learned from the run's steps, which charges for leaving them"
+_LEARNED_NOW = "a simulator learned from the run's steps, which charges for leaving them"
 
 
 class Simulation(NamedTuple):
@@ -79,7 +79,7 @@ def _simulators(journal: Journal) -> Iterator[tuple[str, Callable[[int], Driver]
             world = settings_class(settings["kind"]).model_validate(settings)
             if _is_alike(robot, world.describe()):
                 yield f"a {world.kind} fitted to the run's steps", partial(simulate, world)
-    yield LEARNED_NOW, partial(simulate, learned_world(journal))
+    yield _LEARNED_NOW, partial(simulate, learned_world(journal))
 
 
 def _has_simulator(config: Config) -> bool:

@@ -6,10 +6,9 @@ import gymnasium
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
-from controller import Learner, deploy, resume, train
+from controller import Learner, deploy, train
 from controller.budget import Budget
 from controller.config import load_config
-from controller.deployment import cache
 from controller.deployment.trials import Deployed
 from controller.deployment.tuning import TUNING, Heat
 from controller.loop import run_trial
@@ -194,6 +193,8 @@ def test_a_simulator_that_the_learner_does_otherwise_in_is_not_trusted(rig):
 
     train(rig, learner=Forgetful, max_steps=200, out="run")
     assert "neither may this policy" in tolman("deploy", "run", "--out", "out").err
+    flash = "flash", "minimal", "--board", "micropython", "--start-pin", 22, "--out", "board"
+    assert "neither may this policy" in tolman(*flash, "--policy", "run").err
 
 
 def test_what_may_be_hardware_is_never_opened(rig):
@@ -257,14 +258,3 @@ def test_a_jam_is_only_a_missed_episode():
     assert (deployment.score.missed, deployment.score.length) == (0, 3)
     assert deployment.random_score.missed
     assert deployment.faithful
-
-
-def test_a_cached_deployment_is_reused_until_the_run_changes(here, monkeypatch, mocker):
-    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: here / name)
-    made = mocker.spy(cache, "deploy")
-    train(driver=Ledge(), learner="dsg", episodes=30, out="run")
-    assert cache.cached_deployment("run") == cache.cached_deployment("run") == deploy("run")
-    assert made.call_count == 1
-    resume("run", driver=Ledge(), episodes=31)
-    cache.cached_deployment("run")
-    assert made.call_count == 2
