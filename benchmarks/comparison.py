@@ -14,7 +14,7 @@ from benchmarks.tuning import Choice, Grid, Tuning, search
 from controller.budget import Budget
 from controller.learners.base import Learner
 from controller.learners.catalogue import BUILT_IN
-from controller.loop import drive
+from controller.loop import drive, short_collections
 from controller.run_statistics import RunStatistics
 from drivers.contract import Driver
 
@@ -56,8 +56,9 @@ def timed_drive(
     driver: Driver, learner: Learner, budget: Budget, stats: RunStatistics
 ) -> list[float]:
     """Spend the budget, and give each step's CPU time in milliseconds."""
-    clock = [time.thread_time()]
-    clock += (time.thread_time() for _ in drive(driver, learner, budget, stats))
+    with short_collections():
+        clock = [time.thread_time()]
+        clock += (time.thread_time() for _ in drive(driver, learner, budget, stats))
     return [1000 * (end - start) for start, end in itertools.pairwise(clock)]
 
 

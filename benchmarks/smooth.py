@@ -6,13 +6,12 @@ episodes, from the first step on. Times are of the processor, with the simulator
 
 import argparse
 import itertools
-import time
 from statistics import fmean, median
 
+from benchmarks.comparison import timed_drive
 from benchmarks.smooth_tasks import TASKS, Task
 from controller.config import load_config
 from controller.learners.catalogue import choose_learner
-from controller.loop import drive
 from controller.run_statistics import RunStatistics
 
 FIRST_REPORTED_SEED = 1000
@@ -23,9 +22,8 @@ def trial(task: Task, name: str, seed: int) -> tuple[dict[str, float], list[floa
     driver, stats = task.build(seed), RunStatistics()
     # Only the learner's part of the config is used.
     spec = choose_learner(load_config("chain", [f"learner={name}"]), driver.description)
-    learner, clock = spec.build(seed), [time.process_time()]
-    clock += (time.process_time() for _ in drive(driver, learner, task.budget, stats))
-    return task.measure(stats, seed), [1000 * (b - a) for a, b in itertools.pairwise(clock)]
+    milliseconds = timed_drive(driver, spec.build(seed), task.budget, stats)
+    return task.measure(stats, seed), milliseconds
 
 
 def rows(task: Task, name: str, seeds: range) -> list[list[str]]:

@@ -1,6 +1,8 @@
 """The one loop that puts a learner in charge of a robot."""
 
+import gc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from controller import stopping
 from controller.budget import Budget
@@ -135,6 +137,16 @@ def run_trial(driver: Driver, learner: Learner, budget: Budget) -> RunStatistics
     for _ in drive(driver, learner, budget, stats):
         pass
     return stats
+
+
+@contextmanager
+def short_collections() -> Iterator[None]:
+    """Hide what exists so far from the garbage collector, or it stalls a step on all of Numba."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _checked(action: int, learner: Learner, robot: Description, number: int) -> int:

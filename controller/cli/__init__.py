@@ -99,6 +99,7 @@ def main() -> None:
         if getattr(sys, name) is None:  # Started with it closed, as some schedulers do.
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     status = run(sys.argv[1:], after_imports=gc.freeze)
+    gc.freeze()
     try:
         sys.stdout.flush()
     except OSError:  # That has been dealt with, but Python would try again on its way out.

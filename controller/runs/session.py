@@ -1,6 +1,5 @@
 """One stretch of learning, with everything that happens in it journalled."""
 
-import gc
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -10,7 +9,7 @@ from controller import stopping
 from controller.journal import Journal, JournalWriter
 from controller.journal.monitor import Monitor
 from controller.learners.base import Learner
-from controller.loop import drive
+from controller.loop import drive, short_collections
 from controller.objective import Objective, ObjectiveFailed
 from controller.runs.audience import Audience
 from controller.runs.commentary import Commentary
@@ -115,12 +114,9 @@ def on_show(run: Run, driver: Driver, audience: Audience) -> Iterator[None]:
         with driver:
             run.uncovered = uncovered_steps(driver)
             audience.begin(run, driver)
-            if driver.keeps_pace:
-                gc.freeze()  # Or a full collection goes through all of Numba, for several periods.
-            yield
+            with short_collections():
+                yield
     finally:
-        if driver.keeps_pace:
-            gc.unfreeze()
         audience.end()
 
 
