@@ -79,6 +79,7 @@ TASKS = {
     "8 x 8 rooms, far corner": fresh(rooms(8), 6),
     "Mouse, open room": fresh(room(**TURNING, **WALLS), 3),
     "Mouse, open room, rewired": fresh(random_goal(room(**TURNING, **WALLS)), 3, Rewired),
+    "4 x 4 rooms, noisy, rewired": fresh(random_goal(rooms(4, **NOISY)), 3, Rewired),
     "Mouse, 4 x 4, noisy, rewired": fresh(far_corner(4, **TURNING, **NOISY), 3, Rewired),
     "6 x 6, after another maze": swapped(far_corner(6, **WALLS), 20, rehearsal=False),
     "6 x 6, after a wrong rehearsal": swapped(far_corner(6), 30, rehearsal=True),
@@ -99,14 +100,13 @@ RULES = [
     ("Surveys", "5 x 5 rooms, rough", changed(TUNING, longest_log=0)),
     ("Rival maps", "5 x 5 rooms, rough", changed(TRACKING, most_maps=1)),
     ("Lanes", "5 x 5 rooms, rough", changed(TRACKING, lane_prior=1e9)),
-    ("New endings are rare", "5 x 5 rooms, rough", changed(TRACKING, new_ending=1)),
     ("Relocalisation", "12 x 12, random start", changed(TRACKING, most_doubt=math.inf)),
     ("Looks repeat", "Open room, noisy", zeroed(WallMap, "repeat_chance")),
     ("Goal patch", "Open room, goal of 3 x 3", changed(TUNING, goal_side=1)),
     ("Far cells first", "8 x 8 rooms, far corner", zeroed(planner, "_blocks_apart")),
     ("Usual wiring first", "Mouse, open room", changed(TUNING, usual_wiring=0)),
     ("Leads", "Mouse, open room, rewired", changed(TUNING, lead=0, lead_after_ending=0)),
-    ("One polarity", "Mouse, 4 x 4, noisy, rewired", changed(TUNING, mixed_polarity=1)),
+    ("One polarity", "4 x 4 rooms, noisy, rewired", changed(TUNING, mixed_polarity=1)),
     ("Experiments", "Mouse, 4 x 4, noisy, rewired", changed(TUNING, convincing_lead=-99)),
     ("Misfits", "6 x 6, after another maze", changed(TUNING, misfits=math.inf)),
     ("Probation", "6 x 6, after a wrong rehearsal", changed(TUNING, probation=0)),
@@ -115,7 +115,7 @@ RULES = [
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10, help="how many, at least 2")
+    parser.add_argument("--seeds", type=int, default=60, help="how many, at least 2")
     seeds = range(FIRST_SEED, FIRST_SEED + max(parser.parse_args().seeds, 2))
 
     def measure(task: str) -> list[float]:

@@ -10,7 +10,6 @@ class Tracking:
     readings_an_error: int = 100
 
     lane_prior: float = 0.5  # The pseudo-count of walls, and of openings, in each lane.
-    new_ending: float = 0.02  # The chance that an unvisited cell ends the episode.
     new_start: float = 0.2  # The chance that the second episode starts elsewhere than the first.
 
     negligible: float = 1e-4  # Of the best hypothesis's weight.

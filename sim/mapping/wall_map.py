@@ -100,8 +100,7 @@ class WallMap(NamedTuple):
         if cell in self.cells:
             return seen * unseen * (1.0 if self.cells[cell] is view.ground else chances[-CERTAIN])
         repeat = self.repeat_chance()
-        chance = seen * (repeat * view.repeated + (1 - repeat) * unseen)
-        return chance * (1.0 if view.ground is Ground.PLAIN else TRACKING.new_ending)
+        return seen * (repeat * view.repeated + (1 - repeat) * unseen)
 
     def updated(self, pose: Pose, view: View, crossed: Edge | None) -> "WallMap":
         """The map after seeing this, and after driving across an edge, if the robot did."""

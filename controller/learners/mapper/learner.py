@@ -47,7 +47,7 @@ class MapperSettings(Settings):
 class Mapper(Learner):
     """For a robot that moves by the compass or drives and turns, with or without odometry."""
 
-    version = 5
+    version = 6
     Settings = MapperSettings
 
     def __init__(self, robot: Description, settings: MapperSettings, seed: int) -> None:
