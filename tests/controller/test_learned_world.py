@@ -12,7 +12,7 @@ import pytest
 from controller import Journal, calibrate, play, resume, train
 from controller.cli.emulate import _emulated_task
 from controller.config import load_config
-from controller.learned_world import learned_model, learned_simulator
+from controller.learned_world import learned_model, learned_world
 from controller.robots import open_simulator
 from drivers.contract import Driver, MoveFailed, Outcome
 from drivers.simulator import simulate, uncovered_steps
@@ -73,7 +73,7 @@ class Turret(Driver):
 def learn(driver, steps, **settings):
     run = train(driver=driver, learner="random", max_steps=steps, settings=settings)
     with Journal(run.folder) as journal:
-        return learned_simulator(journal, seed=1)
+        return simulate(learned_world(journal), seed=1)
 
 
 def follow(driver, actions):
@@ -171,7 +171,7 @@ def test_a_paced_robots_simulator_acts_a_step_late_as_it_does():
 def test_a_run_that_held_its_balance_still_shows_the_hidden_speed():
     train(driver=paced_ball(), learner=Steady, max_steps=200, out="run")
     with Journal("run") as journal:
-        twin = learned_simulator(journal)
+        twin = simulate(learned_world(journal))
     twin.reset()
     positions = [twin.step(action).readings[0] for action in [2] * 4 + [1] * 6]
     assert positions[-1] - positions[-5] > 5  # It rolls on along the level beam.
