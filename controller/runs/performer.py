@@ -69,7 +69,8 @@ class Performer(Learner):
     def observe(self, transition: Transition) -> None:
         self._failures.add_success(transition.readings, transition.action)
         self._length += 1
-        if transition.next_readings == transition.readings:
+        resting = transition.action in self.patience.resting_actions
+        if transition.next_readings == transition.readings and not resting:
             self._idle.append(transition.action)
         else:
             self._idle.clear()
@@ -86,7 +87,7 @@ class Performer(Learner):
 
     def end_episode(self) -> None:
         self._length = 0
-        # The latest actions, as long as they have changed nothing.
+        # The latest actions, as long as they have changed nothing and are not paid for it.
         self._idle: deque[int] = deque(maxlen=self.patience.still_steps)
         self.learner.end_episode()
 

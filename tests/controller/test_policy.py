@@ -140,6 +140,31 @@ def test_standing_still_goes_on_only_where_it_pays():
     assert {(step.readings, step.action) for step in steps[20:]} == {((5.0,), WAIT)}
 
 
+class Pump(Corridor):
+    """No reading ever changes. Going on pays after four steps of waiting."""
+
+    def step(self, action):
+        paid, self.x = action == ON and self.x == 4, (self.x + 1) * (action == WAIT)
+        return Outcome((0.0,), float(paid), False)
+
+
+class Stroker(Learner):
+    steps = 0
+
+    def choose(self, readings, step):
+        return ON if self.steps % 5 == 4 else WAIT
+
+    def observe(self, transition):
+        self.steps += 1
+
+    follow = observe
+
+
+def test_a_robot_that_senses_nothing_is_not_taken_for_stuck():
+    train(driver=Pump(), learner=Stroker, max_steps=100, out="run")
+    assert play("run", driver=Pump(), episodes=1, episode_limit=100).stats.returns[0] == 20
+
+
 def test_a_new_jam_is_not_driven_into_again_and_again():
     assert sum(step.failed for step in performance({}, jam=(2, ON))) <= 5
 
