@@ -9,6 +9,7 @@ from controller.journal import Session
 from controller.learners.base import Learner
 from drivers.contract import Driver
 from drivers.wrapper import CheckedDriver
+from firmware_protocol.errors import BadInput
 from firmware_protocol.shell import command_line
 
 # By name, so that a simulated run need not import pyserial.
@@ -23,6 +24,8 @@ class Source(NamedTuple):
     def of(cls, port: str | Path | None, driver: Driver | None) -> Self:
         if driver is None:
             return cls(None if port is None else str(port), None)
+        if port is not None:
+            raise BadInput("Give a port or a driver, not both: each is a robot.")
         return cls(vars(driver)["port"] if _name(driver) == _SERIAL_DRIVER else None, driver)
 
     @property

@@ -109,6 +109,12 @@ def test_a_plain_serial_driver_is_only_its_port(here):
         assert resume("run", port=port, max_steps=6).steps == 6
 
 
+def test_a_port_is_not_ignored_for_a_driver(here):
+    with pytest.raises(BadInput, match="not both"):
+        train(port="robot", driver=Rail(), out="run")
+    assert not (here / "run").exists()
+
+
 def test_play_names_the_port_of_a_run_that_has_no_simulator(here):
     with Lab().served(here / "robot") as port:
         train(port=port, learner="random", max_steps=3, out="run")
