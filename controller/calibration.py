@@ -119,7 +119,8 @@ def calibrate(
 def _learn(journals: Sequence[Journal], task: Path | None) -> Calibration:
     model = learned_model(journals)
     file = {"file": task.with_suffix(_MODEL_SUFFIX).name} if task else {}
-    fit, found = Fit({"kind": "learned", **file}, list(undetermined(model))), forecasts(model)
+    fit = Fit({"kind": "learned", **file}, list(undetermined(model)))
+    found = forecasts(learned_model(journals, HELD_OUT) if model.hidden_state else model)
     return LearnedCalibration(fit, found.steps, found.held_out, model, found)
 
 

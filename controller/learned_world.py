@@ -14,7 +14,7 @@ from firmware_protocol.errors import BadInput
 from sim.learned import LearnedSettings
 from sim.learned.learning import choose_rules
 from sim.learned.record import tabulate
-from sim.learned.stored import Episode, Move, StoredModel, most_steps
+from sim.learned.stored import Episode, Move, StoredModel, as_recorded, most_steps
 
 ADVICE = "Record a longer run: 600 steps of the learner 'random' are usually enough."
 
@@ -29,14 +29,18 @@ def learned_world(*journals: Journal) -> LearnedSettings:
     return LearnedSettings(model=learned_model(journals).model_dump_json())
 
 
-def learned_model(journals: Sequence[Journal]) -> StoredModel:
+def learned_model(journals: Sequence[Journal], held_out: float = 0.0) -> StoredModel:
+    """This share of the steps, at the end, plays no part in inferring a hidden state."""
     robot = replace(journals[0].header.robot, id="")
     episodes = [each for journal in journals for each in _episodes(journal, robot)]
     episodes = _thinned(episodes, most_steps(robot))
     require_enough(sum(len(each.moves) - (each.end == "failed") for each in episodes), journals)
-    rules = choose_rules(*tabulate(robot, episodes))
+    labelled = _with_hidden_states(robot, episodes, held_out) if robot.discrete else None
+    episodes, hidden = labelled or episodes, labelled is not None
+    rules = choose_rules(*tabulate(as_recorded(robot, hidden), episodes))
+    limit = _time_limit(journals)
     return StoredModel(
-        robot=robot, time_limit=_time_limit(journals), rules=rules, episodes=episodes
+        robot=robot, time_limit=limit, hidden_state=hidden, rules=rules, episodes=episodes
     )
 
 
@@ -69,6 +73,21 @@ def _episodes(journal: Journal, robot: Description) -> Iterator[Episode]:
 
 def _is_known(step: Step) -> bool:
     return not step.flawed and (step.failed or step.reported is not None)
+
+
+def _with_hidden_states(
+    robot: Description, episodes: list[Episode], held_out: float
+) -> list[Episode] | None:
+    from controller.hidden_states import with_hidden_states
+    from controller.learners.automaton import Automaton
+    from controller.learners.automaton.tuning import MOST_STEPS
+
+    if Automaton.objection(robot, Automaton.Settings()):
+        return None
+    # Each episode's start takes a place in its history too.
+    episodes = _thinned(episodes, max(MOST_STEPS - len(episodes), MOST_STEPS // 2))
+    steps = sum(len(each.moves) for each in episodes)
+    return with_hidden_states(robot, episodes, round(steps * (1 - held_out)))
 
 
 def _thinned(episodes: list[Episode], room: int) -> list[Episode]:

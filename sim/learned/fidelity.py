@@ -40,7 +40,7 @@ class Forecasts(NamedTuple):
 
 
 def forecasts(stored: StoredModel) -> Forecasts:
-    record, space = tabulate(stored.robot, stored.episodes)
+    record, space = tabulate(stored.recorded, stored.episodes)
     split = round(len(record.done) * (1 - HELD_OUT))
     seen, unseen = record.done[:split], record.done[split:]
     model, rng = Model(choose_rules(seen, space), seen, space), np.random.default_rng(1)
@@ -68,7 +68,8 @@ def forecasts(stored: StoredModel) -> Forecasts:
 
 
 def _error(space: Space, real: Record, readings: Floats, rewards: Floats | np.float64) -> Floats:
-    misses = np.column_stack([space.change(real.after, readings), rewards - real.rewards])
+    sensed = space.change(real.after, readings)[:, : space.sensors - space.hidden_state]
+    misses = np.column_stack([sensed, rewards - real.rewards])
     medians = np.median(misses.reshape(-1, _DRAWS, misses.shape[1]), axis=1)
     return np.asarray(np.abs(medians).mean(axis=0))
 

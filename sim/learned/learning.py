@@ -40,8 +40,28 @@ class _Errors(NamedTuple):
 
 
 def choose_rules(record: Record, space: Space) -> Rules:
+    if space.hidden_state:
+        return _rules_by_state(record, space)
     with threadpool_limits(1):  # The matrices are small, and threads wait long on a busy machine.
         return _choose_rules(record, space)
+
+
+def _rules_by_state(record: Record, space: Space) -> Rules:
+    """The state already sums up the past, so only it and the action count."""
+
+    def rule(question: model.Question, history: int) -> Rule:
+        scale = Resampler(question(record, space, "copy"), history, "copy").scale
+        counts = np.tile(np.arange(space.width) >= space.sensors - 1, history + 1)
+        return Rule(history=history, trend="copy", weights=(_EXACT * scale**2 * counts).tolist())
+
+    reward = rule(model.reward_examples, 1)
+    return Rules(
+        failure=rule(model.failure_examples, 0),
+        readings=rule(model.reading_examples, 0),
+        ending=rule(model.ending_examples, 0),
+        reward=reward,
+        penalty=_penalty(reward, 0, record, space),
+    )
 
 
 def _choose_rules(record: Record, space: Space) -> Rules:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from firmware_protocol.description import Description
 from sim.fitting import Flags, Floats
-from sim.learned.stored import MAX_HISTORY, Episode, width
+from sim.learned.stored import HIDDEN_STATE, MAX_HISTORY, Episode, width
 
 Indices = NDArray[np.intp]
 
@@ -31,14 +31,16 @@ class Space:
 
     def __init__(self, robot: Description, episodes: Sequence[Episode]) -> None:
         self.sensors, self.width = len(robot.sensors), width(robot)
+        self.hidden_state = robot.sensors[-1] is HIDDEN_STATE
         self.discrete = np.array([sensor.discrete for sensor in robot.sensors])
         low, high = np.array([(sensor.low, sensor.high) for sensor in robot.sensors], float).T
-        paths = [_path(episode) for episode in episodes]
+        paths = [np.array(episode.path) for episode in episodes]
         seen = np.concatenate(paths)
 
         # Switches, modes and cells: these take no trend, and are never near but only the same.
         few_values = [len(np.unique(column)) <= _FEW_VALUES for column in seen.T]
         self.labels: Flags = (self.discrete & (high - low < _MOST_LABELS)) | few_values
+        self.labels |= self.hidden_state
 
         jumps = np.abs(np.concatenate([np.diff(path, axis=0) for path in paths]))
         period = high - low + self.discrete
@@ -122,7 +124,3 @@ def tabulate(robot: Description, episodes: Sequence[Episode]) -> tuple[Record, S
             rows.append((context[0], action, readings, reward, *flags, number))
             context = space.after(context, np.array([readings]))
     return Record(*map(np.array, zip(*rows, strict=True))), space
-
-
-def _path(episode: Episode) -> Floats:
-    return np.array([episode.start, *(move.readings for move in episode.moves)])

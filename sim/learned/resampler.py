@@ -50,6 +50,7 @@ class Resampler:
         if trend in ("linear", "kernel"):
             self._regress(examples)
         self.weigh(np.ones(flat.shape[1]))
+        self._all_zero = not examples.targets.any()  # No failures, say. Then any step will do.
 
     def weigh(self, weights: Floats) -> None:
         self._weighted = 2 * (self.inputs * weights).T
@@ -57,6 +58,8 @@ class Resampler:
 
     def pick(self, contexts: Floats, uniforms: Floats) -> Indices:
         """A recorded step for each context."""
+        if self._all_zero:
+            return np.zeros(len(contexts), np.intp)
         if len(contexts) > _BATCH:  # Each is weighed against every recorded step.
             batches = (slice(at, at + _BATCH) for at in range(0, len(contexts), _BATCH))
             return np.concatenate([self.pick(contexts[each], uniforms[each]) for each in batches])

@@ -4,11 +4,12 @@ Any change to what these numbers mean needs a new `VERSION`, and the old one mus
 """
 
 import json
+from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from firmware_protocol.description import Description
+from firmware_protocol.description import Description, Sensor
 from firmware_protocol.errors import BadInput
 
 FORMAT, VERSION = "tolman-model", 1
@@ -17,6 +18,8 @@ MAX_BYTES = 8_000_000
 MAX_STEPS = 5_000
 MAX_VALUES = 200_000  # Steps times the count of sensors and actions.
 MAX_HISTORY = 6
+
+HIDDEN_STATE = Sensor("(hidden state)", "discrete", 0, MAX_STEPS)
 
 Number = Annotated[float, Field(ge=-1e30, le=1e30)]
 Trend = Literal["copy", "shift", "linear", "kernel"]
@@ -42,6 +45,11 @@ class Episode(Stored):
     moves: list[Move] = Field(min_length=1)
     end: Literal["terminated", "failed", "cut off"]
 
+    @property
+    def path(self) -> list[tuple[float, ...]]:
+        """All its readings."""
+        return [self.start, *(move.readings for move in self.moves)]
+
 
 class Rule(Stored):
     """How to resample one part of a step. There is a weight for each number in the context."""
@@ -64,19 +72,24 @@ class StoredModel(Stored):
     version: int = VERSION
     robot: Description
     time_limit: int | None = Field(ge=1)
+    hidden_state: bool = False  # If so, its number follows each set of readings.
     rules: Rules
     episodes: list[Episode] = Field(min_length=1)
 
+    @property
+    def recorded(self) -> Description:
+        return as_recorded(self.robot, self.hidden_state)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        robot, moves = self.robot, [move for each in self.episodes for move in each.moves]
+        robot, moves = self.recorded, [move for each in self.episodes for move in each.moves]
         if len(moves) > most_steps(robot):
             raise ValueError(f"it is past the limit of {most_steps(robot):,} steps")
         if len(moves) == sum(each.end == "failed" for each in self.episodes):
             raise ValueError("each of its moves failed")
         if any(move.action not in range(len(robot.actions)) for move in moves):
             raise ValueError("a step has an action that the robot lacks")
-        for readings in [each.start for each in self.episodes] + [move.readings for move in moves]:
+        for readings in (readings for each in self.episodes for readings in each.path):
             if flaw := robot.flaw_in(readings):
                 raise ValueError(flaw)
         rules = self.rules
@@ -84,6 +97,11 @@ class StoredModel(Stored):
             if len(rule.weights) != (rule.history + 1) * width(robot):
                 raise ValueError("a rule has the wrong count of weights")
         return self
+
+
+def as_recorded(robot: Description, hidden_state: bool) -> Description:
+    """A hidden state is recorded as if one more sensor read it."""
+    return replace(robot, sensors=(*robot.sensors, HIDDEN_STATE)) if hidden_state else robot
 
 
 def width(robot: Description) -> int:

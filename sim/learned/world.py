@@ -45,14 +45,14 @@ class LearnedSettings(WorldSettings):
 @lru_cache(maxsize=4)
 def _load(text: str) -> tuple[StoredModel, Model]:
     stored = parse(text, "world.model")
-    return stored, Model(stored.rules, *tabulate(stored.robot, stored.episodes))
+    return stored, Model(stored.rules, *tabulate(stored.recorded, stored.episodes))
 
 
 class LearnedWorld:
     def __init__(self, stored: StoredModel, model: Model, seed: int) -> None:
         self.model, self.space = model, model.space
         self.starts = np.array([episode.start for episode in stored.episodes])
-        self.time_limit = stored.time_limit
+        self.time_limit, self.sensors = stored.time_limit, len(stored.robot.sensors)
         self.rng = CounterRng(seed, "world")
         self.context, self.length = self.space.at_start(self.starts[:1]), 0
         self.uncovered: list[bool] = []
@@ -76,4 +76,4 @@ class LearnedWorld:
         return self._read(), on_wire(reward), bool(terminated), truncated
 
     def _read(self) -> Readings:
-        return tuple(map(on_wire, self.space.readings(self.context)[0]))
+        return tuple(map(on_wire, self.space.readings(self.context)[0, : self.sensors]))

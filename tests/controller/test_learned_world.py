@@ -70,6 +70,22 @@ class Turret(Driver):
         return Outcome((self.rng.gauss(self.bearing, self.noise) % 360, action), self.speed, False)
 
 
+class Hopper(Driver):
+    """Opening it pays if it was filled since it was last opened, however long ago."""
+
+    description = Description(
+        "hopper", (Sensor("moved", "discrete", 0, 1),), ("fill", "open", "wait")
+    )
+
+    def reset(self):
+        self.full = False
+        return (0,)
+
+    def step(self, action):
+        paid, self.full = self.full and action == 1, (True, False, self.full)[action]
+        return Outcome((action < 2,), float(paid), False)
+
+
 def learn(driver, steps, **settings):
     run = train(driver=driver, learner="random", max_steps=steps, settings=settings)
     with Journal(run.folder) as journal:
@@ -112,6 +128,17 @@ def test_hidden_speed_a_delay_noise_and_a_wrapping_bearing_are_learned():
     assert 0.1 < stdev(bearings) < 2
     assert {end.readings[1] for end in ends} == {0}
     assert fmean(end.reward for end in ends) == pytest.approx(true.reward, abs=0.3)
+
+
+def test_a_latch_that_no_sensor_shows_is_kept_for_longer_than_any_history():
+    run = train(driver=Hopper(), learner="random", max_steps=300, settings={"episode_limit": 50})
+    errors = calibrate(run.folder, "hopper.yaml").forecasts.errors[10]
+    assert errors.model.tolist() == [0, 0]
+    assert errors.naive.min() > 0.05
+    with open_simulator(load_config("hopper.yaml")) as twin:
+        for first in (0, 1) * 5:
+            actions = [first, *[2] * 3 * stored.MAX_HISTORY, 1, 1]
+            assert follow(twin, actions) == follow(Hopper(), actions)
 
 
 def test_a_policy_learned_in_the_model_works_on_the_robot():
@@ -220,6 +247,7 @@ def test_a_long_run_is_sampled_from_end_to_end(monkeypatch):
         ('"start":[', '"start":[1,', "2 readings came from 1 sensors"),
         ('"weights":[', '"weights":[NaN,', "rules.failure.weights.0"),
         ('"weights":[', '"weights":[1,', "count of weights"),
+        ('"rules":', '"hidden_state":true,"rules":', "1 readings came from 2 sensors"),
         ('"low":-30.0', '"low":99', "empty range"),
         pytest.param('"moves":[', '"moves":[' + "[0,[0],0]," * 5000, "5,000 steps", id="long"),
         pytest.param("{", "[" * 10**5, "is damaged", id="deep"),
