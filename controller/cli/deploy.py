@@ -49,6 +49,8 @@ def show_scores(deployment: deploying.Deployment, run: Path) -> None:
 
 
 def _in_words(score: Score, kind: TaskKind) -> str:
-    if kind == TaskKind.GOAL:
-        return f"{score.length:.1f} steps an episode; {score.missed} missed the goal"
-    return f"a reward of {score.reward:z.4g} in {score.length:.0f} steps; {score.missed} failed"
+    if kind != TaskKind.GOAL:
+        return f"a reward of {score.reward:z.4g} in {score.length:.0f} steps; {score.missed} failed"
+    if score.length_unless_missed is None:
+        return "all missed the goal"
+    return f"{score.length_unless_missed:.1f} steps to the goal; {score.missed} missed it"

@@ -112,7 +112,9 @@ def _does_as_well(trials: Trials, performer: Learner, trained: Figures) -> bool:
     score = trials.score(trials.play_for(performer, itertools.count(), TUNING.compared_steps))
     late_length = min(trained.late_length or math.inf, trials.limit)
     if trials.kind == TaskKind.GOAL:
-        return math.isclose(score.length, late_length, rel_tol=_ALIKE)
+        reaches = 1 - score.missed / score.episodes >= (trained.late_success_rate or 0) - _ALIKE
+        length = score.length_unless_missed or trials.limit
+        return reaches and math.isclose(length, late_length, rel_tol=_ALIKE)
     lasts = not score.missed or score.length >= (1 - _ALIKE) * late_length
     noise = _NOISE * max(trials.rewards.high - trials.rewards.low, 0)
     rates = score.reward / score.length, trained.late_reward_rate or 0

@@ -33,6 +33,7 @@ class Score(NamedTuple):
     missed: int
     length: float
     reward: float
+    length_unless_missed: float | None
 
 
 class Deployed(Learner):
@@ -91,11 +92,13 @@ class Trials(NamedTuple):
 
     def score(self, episodes: Sequence[Episode]) -> Score:
         goal = self.kind == TaskKind.GOAL
+        lengths = [len(each.steps) for each in episodes if not each.missed]
         return Score(
             len(episodes),
             sum(each.missed for each in episodes),
             fmean(self.limit if goal and each.missed else len(each.steps) for each in episodes),
             fmean(each.reward for each in episodes),
+            fmean(lengths) if lengths else None,
         )
 
     def _judge(self, steps: list[Step], reward: float, ending: int, strayed: int) -> Episode:

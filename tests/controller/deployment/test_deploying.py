@@ -6,14 +6,16 @@ import gymnasium
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
-from controller import Learner, deploy, train
+from controller import Journal, Learner, deploy, train
 from controller.budget import Budget
 from controller.config import load_config
+from controller.deployment.simulators import simulation_for
 from controller.deployment.trials import Deployed
 from controller.deployment.tuning import TUNING, Heat
 from controller.loop import run_trial
 from controller.objective import with_objective
 from controller.robots import open_simulator
+from controller.runs.performer import recall_performer
 from drivers.contract import Driver, MoveFailed, Outcome
 from firmware_protocol.description import Description, Sensor
 from tests.commands import tolman
@@ -250,6 +252,27 @@ class Ledge(Driver):
             raise MoveFailed("jammed")
         self.x += 1
         return Outcome((self.x,), float(self.x == 3), self.x == 3)
+
+
+class SlipperyLedge(Ledge):
+    """One episode in five falls at its last step, whatever the policy."""
+
+    episodes = 0
+
+    def step(self, action):
+        self.x += 1
+        self.episodes += self.x == 3
+        return Outcome((self.x,), (self.x == 3) * (1 if self.episodes % 5 else -1), self.x == 3)
+
+
+def test_a_goal_that_is_missed_by_chance_leaves_the_simulator_faithful_and_the_length_true():
+    train(driver=SlipperyLedge(), learner="random", episodes=30, out="run")
+    with Journal("run") as journal:
+        performer = recall_performer(journal, journal.stats())
+        trials, _, faithful = simulation_for(journal, journal.stats(), performer)
+    score = trials.score(list(trials.play(performer, range(50))))
+    assert faithful
+    assert (score.missed > 0, score.length_unless_missed) == (True, 3)
 
 
 def test_a_jam_is_only_a_missed_episode():
