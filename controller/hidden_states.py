@@ -6,21 +6,20 @@ looks like another. One that replays them by these states keeps it.
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from controller.learners.automaton import Automaton
 from controller.learners.base import Transition
-from firmware_protocol.description import Description, Readings
+from firmware_protocol.description import Description
 from sim.learned.stored import Episode
 
-# The readings hide the state if, on this share of the steps, it is not the usual one for them.
-_HIDDEN_SHARE = 0.1
+_NOTICEABLE = 0.1  # As a share of the steps.
 
 
 def with_hidden_states(
     robot: Description, episodes: Sequence[Episode], learned_steps: int
 ) -> list[Episode] | None:
-    """With a state after each set of readings. None if the readings show it as it is.
+    """With a state after each set of readings. None if the readings serve as well.
 
     The states are inferred from the first steps. In the rest they are only tracked, so that those
     can test a simulator.
@@ -39,7 +38,7 @@ def with_hidden_states(
             tracked.append(learner.belief_at(transition.next_readings).argmax())
     states = map(float, [*learner.models.acting.path, *tracked])
     labelled = [_labelled(episode, states) for episode in episodes]
-    return labelled if _hidden_share(labelled) > _HIDDEN_SHARE else None
+    return labelled if improve_on_readings(labelled) else None
 
 
 def _transitions(episode: Episode) -> Iterator[Transition]:
@@ -55,10 +54,29 @@ def _labelled(episode: Episode, states: Iterator[float]) -> Episode:
     return Episode(start=start, moves=moves, end=episode.end)
 
 
-def _hidden_share(episodes: Sequence[Episode]) -> float:
-    seen: dict[Readings, Counter[float]] = defaultdict(Counter)
-    for episode in episodes:
-        for *readings, state in episode.path[:-1]:
-            seen[tuple(readings)][state] += 1
-    usual = sum(max(states.values()) for states in seen.values())
-    return 1 - usual / sum(states.total() for states in seen.values())
+def improve_on_readings(episodes: Sequence[Episode]) -> bool:
+    """Whether the states tell apart what looks alike, and lump together nothing that matters."""
+    steps = [
+        (before, move.action, move.readings)
+        for episode in episodes
+        for before, move in zip(episode.path, episode.moves, strict=False)
+    ]
+    hides = _share_missed((before[:-1], before[-1]) for before, _, _ in steps) > _NOTICEABLE
+
+    def share_missed(sensor: int, by: int) -> float:
+        return _share_missed(
+            ((before[by], action), after[sensor]) for before, action, after in steps
+        )
+
+    sensors = range(len(episodes[0].start) - 1)
+    losses = (share_missed(each, by=-1) - share_missed(each, by=each) for each in sensors)
+    return hides and max(losses) < _NOTICEABLE
+
+
+def _share_missed(pairs: Iterable[tuple[Hashable, float]]) -> float:
+    """By a table that gives the commonest value for each key."""
+    values: dict[Hashable, Counter[float]] = defaultdict(Counter)
+    for key, value in pairs:
+        values[key][value] += 1
+    hits = sum(max(each.values()) for each in values.values())
+    return 1 - hits / sum(each.total() for each in values.values())

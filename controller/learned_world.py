@@ -80,9 +80,10 @@ def _with_hidden_states(
 ) -> list[Episode] | None:
     from controller.hidden_states import with_hidden_states
     from controller.learners.automaton import Automaton
-    from controller.learners.automaton.tuning import MOST_STEPS
+    from controller.learners.automaton.tuning import MOST_READINGS, MOST_STEPS
 
-    if Automaton.objection(robot, Automaton.Settings()):
+    distinct = {readings for episode in episodes for readings in episode.path}
+    if len(distinct) > MOST_READINGS or Automaton.objection(robot, Automaton.Settings()):
         return None
     # Each episode's start takes a place in its history too.
     episodes = _thinned(episodes, max(MOST_STEPS - len(episodes), MOST_STEPS // 2))

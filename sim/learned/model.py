@@ -61,10 +61,9 @@ class Motion:
         self._resampler = resampler(reading_examples, rule, record, space)
 
     def draw(self, contexts: Floats, uniforms: Floats) -> Floats:
-        drawn = self._resampler.draw(contexts, uniforms)
-        return self._space.possible(
-            drawn if self._copies else drawn + self._space.readings(contexts)
-        )
+        drawn, before = self._resampler.draw(contexts, uniforms), self._space.readings(contexts)
+        after = np.where(self._space.fixed, before, drawn) if self._copies else before + drawn
+        return self._space.possible(after)
 
 
 class Ground:

@@ -43,6 +43,7 @@ class Space:
         self.labels |= self.hidden_state
 
         jumps = np.abs(np.concatenate([np.diff(path, axis=0) for path in paths]))
+        self.fixed: Flags = ~jumps.any(axis=0)  # For a whole episode, as a set-point may be.
         period = high - low + self.discrete
         # A bearing moves a little at a time, but for a jump from one end of its range to the other.
         far, near = jumps > 0.75 * period, jumps < 0.25 * period

@@ -12,6 +12,7 @@ import pytest
 from controller import Journal, calibrate, play, resume, train
 from controller.cli.emulate import _emulated_task
 from controller.config import load_config
+from controller.hidden_states import improve_on_readings
 from controller.learned_world import learned_model, learned_world
 from controller.robots import open_simulator
 from drivers.contract import Driver, MoveFailed, Outcome
@@ -139,6 +140,48 @@ def test_a_latch_that_no_sensor_shows_is_kept_for_longer_than_any_history():
         for first in (0, 1) * 5:
             actions = [first, *[2] * 3 * stored.MAX_HISTORY, 1, 1]
             assert follow(twin, actions) == follow(Hopper(), actions)
+
+
+@pytest.mark.parametrize(
+    ("state", "improves"),
+    [
+        pytest.param(lambda part, full: 2 * part + full, True, id="both"),
+        pytest.param(lambda part, full: part, False, id="nothing hidden"),
+        pytest.param(lambda part, full: full, False, id="parts lumped"),
+    ],
+)
+def test_states_are_used_only_if_they_add_to_the_readings(state, improves):
+    def episode(part, full):
+        moves = [stored.Move(0, (part, state(part, not full)), 0)]
+        return stored.Episode(start=(part, state(part, full)), moves=moves, end="cut off")
+
+    episodes = [episode(part, full) for part in range(3) for full in (False, True)]
+    assert improve_on_readings(episodes) == improves
+
+
+class Stamper(Driver):
+    """It reads a random bit, and which of many kinds of part an episode has."""
+
+    description = Description(
+        "stamper", (Sensor("bit", "discrete", 0, 1), Sensor("part", "discrete", 0, 299)), ("a", "b")
+    )
+    rng = random.Random(0)
+
+    def reset(self):
+        self.part = self.rng.randrange(300)
+        return 0, self.part
+
+    def step(self, action):
+        return Outcome((self.rng.randrange(2), self.part), 0, False)
+
+
+def test_a_reading_that_is_set_for_an_episode_stays_where_other_episodes_are_copied():
+    run = train(driver=Stamper(), learner="random", max_steps=60, settings={"episode_limit": 2})
+    with Journal(run.folder) as journal:
+        copying = learned_world(journal).model.replace('"shift"', '"copy"')
+    twin = simulate(LearnedSettings(model=copying), seed=1)
+    episodes = [follow(twin, [0, 1]) for _ in range(50)]
+    assert all(start[1] == last.readings[1] for start, _, last in episodes)
 
 
 def test_a_policy_learned_in_the_model_works_on_the_robot():
