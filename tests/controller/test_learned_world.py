@@ -168,7 +168,7 @@ class Stamper(Driver):
     rng = random.Random(0)
 
     def reset(self):
-        self.part = self.rng.randrange(300)
+        self.part = self.rng.randrange(30)
         return 0, self.part
 
     def step(self, action):
@@ -178,8 +178,9 @@ class Stamper(Driver):
 def test_a_reading_that_is_set_for_an_episode_stays_where_other_episodes_are_copied():
     run = train(driver=Stamper(), learner="random", max_steps=60, settings={"episode_limit": 2})
     with Journal(run.folder) as journal:
-        copying = learned_world(journal).model.replace('"shift"', '"copy"')
-    twin = simulate(LearnedSettings(model=copying), seed=1)
+        model = json.loads(learned_world(journal).model)
+    model["rules"]["readings"] = {"history": 0, "trend": "copy", "weights": [0] * 4}
+    twin = simulate(LearnedSettings(model=json.dumps(model)), seed=1)
     episodes = [follow(twin, [0, 1]) for _ in range(50)]
     assert all(start[1] == last.readings[1] for start, _, last in episodes)
 
