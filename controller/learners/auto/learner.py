@@ -20,7 +20,7 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from controller.learners.auto.evidence import Evidence
+from controller.learners.auto.evidence import Evidence, Spread
 from controller.learners.auto.tuning import TUNING, Tuning
 from controller.learners.automaton import Automaton
 from controller.learners.base import Explanation, Learner, Table, Transition, Turn
@@ -29,7 +29,7 @@ from firmware_protocol.description import Description, Readings
 from firmware_protocol.settings import Settings
 
 # Raise this whenever the same forecasts would put another learner in charge.
-_VERSION = 4
+_VERSION = 5
 
 _WITH_MEMORY = "automaton"
 
@@ -127,7 +127,7 @@ class Auto(Learner):
         return [Table(title, columns, rows), *self.actor.explain()]
 
     def state_classes(self) -> Sequence[type]:
-        return Evidence, Turn, Tuning, *self.classes
+        return Evidence, Spread, Turn, Tuning, *self.classes
 
     def save_state(self) -> dict[str, Any]:
         states = {

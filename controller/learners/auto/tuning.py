@@ -8,7 +8,15 @@ class Tuning:
     # Errors are shares of the spread of a reading's change, or of the reward. None counts over 1.
     least_error: float = 0.02  # Any smaller is as good as exact.
     reward_weight: float = 0.5  # Against all the readings together.
-    large_error: float = 0.1  # A step that two learners miss by this much counts wholly as noise.
+    least_weight: float = 0.003  # Of a reading that bears no relation to its last value.
+
+    # Where neither of two learners can forecast a step, `forest` copes better. It plans over the
+    # spread of outcomes, where `smooth` trusts its mean and `model` retries each surprise.
+    large_error: float = 0.1  # A step that both miss by this much counts wholly as noise,
+    noise_credit: float = 1.0  # which gains `forest` this many nats.
+    # But noise is no harm to `smooth` unless readings jump, as it can average over the last few.
+    large_jump: float = 0.8  # The spread of a reading's change, as a share of the reading's own,
+    least_spread: float = 0.15  # which counts as at least this share of the declared range.
 
     # Evidence is in nats, and a lead in standard errors.
     warm_up: int = 10  # Steps that are not scored.
@@ -24,7 +32,3 @@ class Tuning:
 
 
 TUNING = Tuning()
-
-# Nats that the first learner gains on the second for a step that neither could forecast. `forest`
-# plans over the spread of outcomes. `smooth` trusts its mean, and `model` retries each surprise.
-NOISE_CREDIT = {("forest", "smooth"): 0.3, ("forest", "model"): 1.0}

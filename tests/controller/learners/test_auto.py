@@ -100,6 +100,30 @@ def test_a_lead_takes_steady_gains_and_survives_a_wild_forecast():
     assert evidence_of(lambda step: math.nan if step == 50 else 0.05) > TUNING.lead_to_drop
 
 
+def lead_of_forest(stride, decoys, smooth_miss):
+    """A dial drifts at random, and `forest` expects it to stay. The decoys read only noise."""
+    sensors = tuple(Sensor(f"x{n}", "continuous", 0, 1) for n in range(1 + decoys))
+    evidence, draws = Evidence(Description("dial", sensors, ("turn",))), random.Random(0)
+    x, others = 0.5, (0.5,) * decoys
+    for _ in range(100):
+        before = x, *others
+        x = min(max(x + draws.uniform(-stride, stride), 0), 1)
+        others = tuple(draws.random() for _ in others)
+        guesses = {"forest": before[0], "smooth": x + smooth_miss * (before[0] - x)}
+        forecasts = {name: Forecast((each, *before[1:]), 0.0) for name, each in guesses.items()}
+        evidence.add(Transition(before, 0, 0.0, (x, *others), False), forecasts)
+    return evidence.lead("forest", "smooth")
+
+
+def test_noise_favours_forest_only_where_readings_jump():
+    assert lead_of_forest(0.4, decoys=0, smooth_miss=1) > TUNING.lead_to_drop
+    assert 0 <= lead_of_forest(0.02, decoys=0, smooth_miss=1) < 1
+
+
+def test_useless_sensors_do_not_drown_a_better_forecast():
+    assert lead_of_forest(0.05, decoys=15, smooth_miss=0.3) < -TUNING.lead_to_drop
+
+
 def test_failed_and_unknown_steps_reach_every_candidate_and_are_not_scored():
     learner, _ = trained("gripper", 12)
     readings, scored = SimulatorDriver(load_config("gripper").world).reset(), learner.evidence.steps
