@@ -71,7 +71,6 @@ RULES = {
     "Wide gaps are favoured": (GRIPPER, Tuning(gap_favour=0)),
     "Actions pool their evidence": (CHAIN, Tuning(action_price=-1e9)),
     "Noise raises the price of a split": (CHAIN, Tuning(noise_penalty=0)),
-    "No differences between noisy sensors": (CHAIN, Tuning(steady_noise=2)),
     "Remote steps count for less": (CHAIN, Tuning(locality=1e3)),
     "Imagined nodes": (SEARCH, Tuning(imagined_share=0, generations=0)),
     "A bonus for new states": (SEARCH, Tuning(state_bonus=0)),

@@ -15,7 +15,12 @@ class Exploration(NamedTuple):
     searching: bool = False  # Whether to head for the least visited states, whatever they pay.
     optimism: float = 0.0  # If not: the bonus for an untried action, in spreads of value.
     risk: float = 0.0  # If so: the penalty that reaching a new state is worth.
+    idleness: float = 0.0  # The chance that a wholly doubtful move does nothing,
+    peril: float = 0.0  # and that it ends the task.
     performing: bool = False
+
+    def without_bonus(self) -> "Exploration":
+        return self._replace(searching=False, optimism=0.0, performing=True)
 
     def bonus(self, counts: Floats, here: int | None, spread: float, tuning: Tuning) -> Bonus:
         """`counts` are the tries of each action near each node, and `spread` is that of values."""
@@ -68,12 +73,14 @@ class Schedule:
         risk = (usual - float(rewards.min())) * spell**2
         if self._waits:  # When a success is overdue, search and retry by turns.
             searching = self._waited // self._patience() % 2 == 1
-            return Exploration(searching, self.optimism / self._successes, risk)
+            idleness = self.tuning.idleness * (not searching)
+            return Exploration(searching, self.optimism / self._successes, risk, idleness)
+        optimism = self.optimism / (1 + spell)
         if rewards.mean() > 0:  # It earns, so it looks around once, and only if that seems safe.
-            searching = spell == 1 and not self._has_failed
-        else:  # With rewards to follow, it searches only in spells 1, 2, 4, 8 and so on.
-            searching = bool(rewards.max() <= usual) or spell.bit_count() == 1
-        return Exploration(searching, self.optimism / (1 + spell), risk)
+            peril = self.tuning.peril * self._has_failed
+            return Exploration(spell == 1 and not self._has_failed, optimism, risk, peril=peril)
+        # With rewards to follow, it searches only in spells 1, 2, 4, 8 and so on.
+        return Exploration(bool(rewards.max() <= usual) or spell.bit_count() == 1, optimism, risk)
 
     def _patience(self) -> int:
         return self.tuning.overdue * statistics.median_high(self._waits) + self.tuning.grace

@@ -52,7 +52,7 @@ class ForestSettings(Settings):
 
 
 class Forest(Learner):
-    version = 3
+    version = 4
     Settings = ForestSettings
 
     def __init__(

@@ -59,10 +59,6 @@ class Memory:
     def rewards(self) -> Floats:
         return self.outcomes[:, REWARD]
 
-    def share_of_variance(self, variances: Floats) -> Floats:
-        shares: Floats = np.minimum(variances / (self.outcomes.var(axis=0) + LARGEST**-2), 1)
-        return shares
-
     def add(self, step: Transition) -> None:
         outcome = as_array((*step.next_readings, step.reward, step.terminated))
         self.readings = np.vstack([self.readings, as_array(step.readings)])

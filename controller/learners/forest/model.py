@@ -1,5 +1,7 @@
 """The forest itself: trees that say what each action does, regrown as they prove wrong."""
 
+import math
+
 import numpy as np
 
 from controller.learners.base import Forecast, Transition
@@ -23,7 +25,8 @@ class Model:
         self.discount = discount
         self.tuning = tuning
         self.memory = Memory(len(robot.sensors))
-        self.usual_error = 0.0  # How far the best sample lands from the truth.
+        self._usual_error = 0.0  # How far the best sample lands from the truth.
+        self.blur = 0.0  # The distance that noise alone puts between two readings.
         self._trees: dict[int, Tree] = {}
         self._ages = np.zeros(tuning.trees)
         self._squared_errors = np.zeros((1, len(robot.sensors) + 2))  # Of recent forecasts.
@@ -48,7 +51,7 @@ class Model:
         """What every action might do from each origin, repeated until it has gone `reach`."""
         shape, bounds = (len(origins), len(self.robot.actions), draws), self.normaliser
         starts = origins.repeat(shape[1] * draws, axis=0).reshape(*shape, origins.shape[1])
-        samples = Samples(starts, np.zeros(shape), np.ones(shape), np.zeros(shape))
+        samples = Samples(starts, np.zeros(shape), np.ones(shape), *np.zeros((2, *shape)))
         least_reward = self.memory.rewards.min()
         rules = Rules(1 / bounds.span, bounds.low, bounds.high, least_reward, self.discount, reach)
         sample(tuple(self._trees.values()), origins, rules, samples, rng)
@@ -57,7 +60,7 @@ class Model:
     def outcomes(self, readings: Floats, action: int, rng: np.random.Generator) -> Floats:
         """Samples of one step, indexed [draw, output]. The trees take turns at the draws."""
         samples = self.sample(readings[np.newaxis], self.tuning.draws, 0.0, rng)
-        next_states, rewards, discounts, _ = (array[0, action] for array in samples)
+        next_states, rewards, discounts = (array[0, action] for array in samples[:3])
         return np.column_stack([next_states, rewards, discounts == 0])
 
     def forecast(self, readings: Readings, action: int, rng: np.random.Generator) -> Forecast:
@@ -75,10 +78,10 @@ class Model:
         errors = np.linalg.norm(offsets[:, :REWARD] / self.normaliser.span, axis=1)
         errors += abs(offsets[:, REWARD]) / (np.ptp(memory.rewards) or 1) + abs(offsets[:, ENDED])
         by_tree = errors.reshape(-1, tuning.trees).min(axis=0)
-        wrong: Flags = by_tree > np.clip(tuning.surprise * self.usual_error, *_SURPRISE_RANGE)
+        wrong: Flags = by_tree > np.clip(tuning.surprise * self._usual_error, *_SURPRISE_RANGE)
         recent = self._squared_errors[1 - tuning.error_window :]
         self._squared_errors = np.vstack([recent, np.median(offsets, axis=0) ** 2])
-        self.usual_error += (min(by_tree.min(), 1) - self.usual_error) / len(recent)
+        self._usual_error += (min(by_tree.min(), 1) - self._usual_error) / len(recent)
         return wrong
 
     def _regrow(self, rng: np.random.Generator) -> None:
@@ -87,9 +90,9 @@ class Model:
         seen = np.vstack([memory.readings, memory.outcomes[:, :REWARD]])
         self.normaliser = Normaliser(self.robot, seen, tuning)
         span, noise = self.normaliser.span, np.median(self._squared_errors, axis=0)
+        self.blur = math.sqrt(2 * (noise[:REWARD] / span**2).sum())
         data = training_set(memory, span, noise, len(self.robot.actions), tuning)
-        steady = memory.share_of_variance(noise) < tuning.steady_noise
-        gaps = differences(memory, span, steady, tuning.ratio_tolerance)
+        gaps = differences(memory, span, tuning.ratio_tolerance)
         prices = Prices._make(float(getattr(tuning, name)) for name in Prices._fields)
         while self._credit > 0 and self._ages.max() > tuning.stale_growth * len(memory):
             oldest = int(self._ages.argmax())

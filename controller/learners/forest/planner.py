@@ -57,7 +57,7 @@ class Planner:
     def for_performing(self) -> "Planner":
         """A copy with no bonus, and a model of its own."""
         twin = copy.deepcopy(self)
-        twin.exploration, twin._here = Exploration(performing=True), None
+        twin.exploration, twin._here = self.exploration.without_bonus(), None
         twin._values.bonus[:] = 0
         twin._cut_barred_moves(np.arange(self._size))
         twin._solve()
@@ -70,7 +70,8 @@ class Planner:
             node = self._size
             self._place(node, readings)
             self._link(np.array([node]), self.tuning.draws, rng)
-            self._sweep(np.array([node]), 1)
+            for _ in range(2):  # Its value, and then the Q-values of the actions that may stay.
+                self._sweep(np.array([node]), 1)
         q_values: Floats = self._values.q[node]
         return q_values
 
@@ -90,7 +91,7 @@ class Planner:
         self._normaliser: Normaliser = model.normaliser
         self._points: Singles = model.normaliser.points(chosen)
         self._size, self._age, self._here = len(chosen), 0, None
-        self._width = float(np.hypot(tuning.count_width, model.usual_error))
+        self._width = float(np.hypot(tuning.count_width, model.blur))
         self._readings, self._counts = np.zeros((room, chosen.shape[1])), np.zeros(pairs)
         self._links = Links.empty(pairs, tuning.draws * tuning.neighbours)
         self._place(0, chosen)
@@ -122,15 +123,19 @@ class Planner:
 
     def _link(self, nodes: Indices, draws: int, rng: np.random.Generator) -> None:
         samples = self.model.sample(self._readings[nodes], draws, self._reach, rng)
-        chance = 1 / (1 + samples.remoteness / self.tuning.locality**2)
-        chance /= chance.sum(axis=-1, keepdims=True)
+        closeness = (1 + samples.remoteness / (self.tuning.locality**2 + self.model.blur**2)) ** -2
+        doubt = 1 / (1 + (closeness * samples.leaf_size).mean(axis=-1) / self.tuning.half_doubt)
+        idle = doubt * self.exploration.idleness
+        lost = doubt * self.exploration.peril
+        chance = closeness * ((1 - idle - lost) / closeness.sum(axis=-1))[..., np.newaxis]
         gain = samples.reward - self._baseline * (1 - samples.discount)
-        self._links.reward[nodes] = (chance * gain).sum(axis=-1)
+        self._links.reward[nodes] = (chance * gain).sum(axis=-1) - lost * self._baseline
         next_points = self._normaliser.points(samples.next_state)
         targets, squares = nearest(self._points, next_points, self.tuning.neighbours)
         weights = _shepard_weights(squares) * (chance * samples.discount).reshape(-1, 1)
         shape = *chance.shape[:2], -1
         connect(self._links, nodes, targets.reshape(shape), weights.reshape(shape))
+        self._links.stay[nodes] += idle * self.model.discount
         self._cut_barred_moves(nodes)
 
     def _cut_barred_moves(self, nodes: Indices) -> None:

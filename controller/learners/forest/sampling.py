@@ -32,6 +32,7 @@ class Samples(NamedTuple):
     reward: Floats
     discount: Floats  # Of what follows: 0 if the task ended.
     remoteness: Floats  # The squared distance from the origin to the step that was replayed.
+    leaf_size: Floats  # How many steps that one was drawn from.
 
 
 @jit()
@@ -47,6 +48,8 @@ def sample(
             for repeat in range(_MOST_REPEATS):
                 leaf = _find_leaf(tree, here, action)
                 start, stop = tree.nodes[leaf]["start"], tree.nodes[leaf]["stop"]
+                if repeat == 0:
+                    out.remoteness[move], out.leaf_size[move] = start == stop, max(stop - start, 1)
                 reward, ended = rules.least_reward, 0.0
                 if start < stop:
                     row = start + int(rng.random() * (stop - start))
@@ -56,8 +59,6 @@ def sample(
                         out.remoteness[move] += (repeat == 0) * (offset * rules.scale[s]) ** 2
                         reading = tree.outcomes[row, s] + tree.relative[leaf, s] * offset
                         here[s] = min(max(reading, rules.low[s]), rules.high[s])
-                elif repeat == 0:
-                    out.remoteness[move] = 1.0
                 out.reward[move] += out.discount[move] * reward
                 out.discount[move] *= rules.discount * (1 - ended)
                 gone = 0.0

@@ -4,12 +4,13 @@ import itertools
 
 import numpy as np
 
-from controller.learners.forest.arrays import ENDED, REWARD, Flags, Floats
+from controller.learners.forest.arrays import ENDED, REWARD, Floats
 from controller.learners.forest.memory import LARGEST, Memory
 from controller.learners.forest.trees import TrainingSet
 from controller.learners.forest.tuning import Tuning
 
 _ROUNDING = 1e-5  # Of a span.
+_TINY = LARGEST**-2  # A variance.
 _FEWEST_VALUES = 4  # A sensor that has read fewer shows a mode, not a position.
 
 
@@ -24,18 +25,18 @@ def training_set(
     running = memory.rewards[outcomes[:, ENDED] == 0]
     dense = len(running) and np.ptp(running) and tuning.variance_floor * running.var()
     reward_floor = dense or tuning.event_floor * np.ptp(memory.rewards) ** 2
-    resolution = np.sqrt(np.append(floor, [reward_floor + LARGEST**-2, tuning.event_floor]) + noise)
+    resolution = np.sqrt(np.append(floor, [reward_floor + _TINY, tuning.event_floor]) + noise)
 
     # Noisy readings offer chance patterns, above all to explain a rare reward or ending. And a
     # reading predicted as a change carries its noise along.
-    penalties = 1 + tuning.noise_penalty * memory.share_of_variance(noise)
+    penalties = 1 + tuning.noise_penalty * np.minimum(noise / (outcomes.var(axis=0) + _TINY), 1)
     resolution[REWARD:] *= penalties[:REWARD].mean()
     targets = np.hstack([outcomes / resolution, changes / resolution * penalties])
     targets -= targets[0]  # To keep precision.
     return TrainingSet(memory.readings, memory.actions, outcomes, targets, penalties, actions)
 
 
-def differences(memory: Memory, span: Floats, steady: Flags, tolerance: float) -> Floats:
+def differences(memory: Memory, span: Floats, tolerance: float) -> Floats:
     """Features such as a hand's gap to a block: a row of weights for each pair of positions.
 
     Two things that move as one show the ratio of their sensors' units, and its sign.
@@ -43,7 +44,7 @@ def differences(memory: Memory, span: Floats, steady: Flags, tolerance: float) -
     changes = memory.changes
     moved = abs(changes) > tolerance * abs(changes).max(axis=0)
     values = [len(np.unique(column)) for column in memory.outcomes.T]
-    positions = [s for s in range(len(span)) if steady[s] and values[s] >= _FEWEST_VALUES]
+    positions = [s for s in range(len(span)) if values[s] >= _FEWEST_VALUES]
     pairs = list(itertools.combinations(positions, 2))
     weights = np.zeros((len(pairs), len(span)))
     for row, (one, other) in zip(weights, pairs, strict=True):

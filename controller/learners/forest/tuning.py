@@ -12,15 +12,14 @@ class Tuning:
     capacity: int = 2048
     bounded_margin: float = 20.0  # A span is at most this many times the range seen,
     unbounded_margin: float = 1.5  # or this many, for a sensor that declares no range.
-    locality: float = 0.15  # How far a step is evidence of what an action does.
+    locality: float = 0.15  # How far a step is evidence of what an action does. Noise widens it.
 
     # What the trees are fitted to.
     differences: int = 6  # Differences between sensors that one tree may split on.
-    steady_noise: float = 0.06  # A sensor with more of its variance in noise joins no difference.
     ratio_tolerance: float = 0.2  # In comparing two sensors' changes, a smaller share is nothing.
-    variance_floor: float = 0.04  # The share of a variance that is not worth explaining,
+    variance_floor: float = 0.02  # The share of a variance that is not worth explaining,
     event_floor: float = 0.05  # and of the squared range of an ending or a sparse reward.
-    noise_penalty: float = 7.0  # How much more evidence it takes to fit a sensor of pure noise.
+    noise_penalty: float = 5.0  # How much more evidence it takes to fit a sensor of pure noise.
 
     # Growing a tree. Prices are in nats.
     split_price: float = 0.6  # Times the logarithm of the node's size.
@@ -50,7 +49,7 @@ class Tuning:
     sweeps: int = 24
 
     # Exploration.
-    count_width: float = 0.06  # Of the kernel that counts visits. Model error widens it.
+    count_width: float = 0.06  # Of the kernel that counts visits. Noise widens it.
     prior_count: float = 0.2
     search_bonus: float = 10.0  # In spreads of value.
     state_bonus: float = 1.0  # Of that, for reaching a new state.
@@ -58,3 +57,8 @@ class Tuning:
     search_spell: int = 100
     overdue: int = 3  # A success is overdue after this many times the usual wait,
     grace: int = 20  # and this many steps more.
+
+    # Caution. A move's doubt is 1 with no steps nearby to vouch for it, and falls as they gather.
+    half_doubt: float = 0.3  # So many halve it.
+    idleness: float = 1.0  # After a success: the chance that a doubtful move does nothing.
+    peril: float = 0.02  # Where staying in pays: the chance that it ends the task.

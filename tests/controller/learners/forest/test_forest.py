@@ -86,7 +86,7 @@ def test_it_swings_the_car_up_despite_the_time_limit():
 
 def test_it_keeps_a_pole_up_with_unbounded_sensors_where_ending_is_bad():
     driver = GymDriver.make("CartPole-v1")
-    assert max(lengths(driver, forest(driver), 16, steps=2000, limit=120)) == 120
+    assert max(lengths(driver, forest(driver), 12, steps=2000, limit=120)) == 120
 
 
 def test_sensors_may_come_in_any_order_sign_and_unit():

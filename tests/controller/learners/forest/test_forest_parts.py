@@ -44,7 +44,7 @@ def test_an_untried_action_does_nothing_and_earns_the_least():
 
 def test_sensors_that_move_as_one_reveal_their_units():
     memory = model_of(lambda x, y: (x + 0.1 * y, y - 0.004 * y)).memory
-    assert differences(memory, np.ones(2), np.ones(2, bool), 0.2)[0] == pytest.approx([1, 25])
+    assert differences(memory, np.ones(2), 0.2)[0] == pytest.approx([1, 25])
 
 
 def test_a_full_memory_forgets_the_commonplace_and_keeps_the_rare():
