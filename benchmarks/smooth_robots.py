@@ -55,19 +55,19 @@ class Rewired(Driver):
 
 
 class Oven(Driver):
-    """Hold 60°C with a heater that acts three steps late. The reward is noisy, and nothing ends.
+    """Hold 60°C with a heater that acts a few steps late. The reward is noisy, and nothing ends.
 
     The other sensors read only noise.
     """
 
-    def __init__(self, seed: int, decoys: int = 1) -> None:
-        self.rng = np.random.default_rng([seed, 1])
+    def __init__(self, seed: int, decoys: int = 1, delay: int = 3) -> None:
+        self.rng, self.delay = np.random.default_rng([seed, 1]), delay
         decoy = (Sensor(f"decoy{k}", "continuous", 0, 1) for k in range(decoys))
         sensors = (Sensor("temperature", "continuous", 0, 150), *decoy)
         self.description = Description("oven", sensors, ("off", "on"))
 
     def reset(self) -> Readings:
-        self.temperature, self.pending = 20.0, [0, 0, 0]
+        self.temperature, self.pending = 20.0, [0] * self.delay
         return self.read()
 
     def step(self, action: int) -> Outcome:
@@ -157,6 +157,35 @@ class Swing(Driver):
 
     def read(self) -> Readings:
         return (self.rng.normal(self.tilt + self.TOP, 0.005) % math.tau,)
+
+
+class Propeller(Driver):
+    """Raise an arm by a propeller that takes time to spin up. Only a narrow band of angles pays."""
+
+    description = Description(
+        "propeller", (Sensor("angle", "continuous", -30, 150),), ("0", "25", "50", "75", "100")
+    )
+    GOAL, TOLERANCE, STOPS, TICK = 50, 6, (-0.4, 2.2), 0.01
+
+    def __init__(self, seed: int) -> None:
+        self.rng = np.random.default_rng([seed, 1])
+
+    def reset(self) -> Readings:
+        self.angle = self.speed = self.thrust = 0.0
+        return self.read()
+
+    def step(self, action: int) -> Outcome:
+        for _ in range(5):
+            self.thrust += 0.08 * ((action / 4) ** 2 - self.thrust)
+            torque = 25 * self.thrust - 12 * math.sin(self.angle) - 1.2 * self.speed
+            free = self.angle + (self.speed + torque * self.TICK) * self.TICK
+            angle = min(max(free, self.STOPS[0]), self.STOPS[1])
+            self.angle, self.speed = angle, (angle - self.angle) / self.TICK
+        paid = abs(math.degrees(self.angle) - self.GOAL) < self.TOLERANCE
+        return Outcome(self.read(), float(paid), False)
+
+    def read(self) -> Readings:
+        return (self.rng.normal(math.degrees(self.angle), 0.4),)
 
 
 class Servo(Driver):

@@ -10,7 +10,16 @@ from typing import NamedTuple
 
 from benchmarks import continuous_tasks, yardsticks
 from benchmarks.smooth_optimum import optimal_returns
-from benchmarks.smooth_robots import Oven, Puck, Rewired, Servo, Spoiled, Swing, Turntable
+from benchmarks.smooth_robots import (
+    Oven,
+    Propeller,
+    Puck,
+    Rewired,
+    Servo,
+    Spoiled,
+    Swing,
+    Turntable,
+)
 from controller.budget import Budget
 from controller.run_statistics import Ending, RunStatistics
 from drivers.contract import Driver
@@ -132,6 +141,10 @@ TASKS = {
     **{name: wasteful(name) for name in ("gripper", "chain")},
     "oven": Task("oven", Oven, THREE_EPISODES, first_and_last),
     "oven-16": Task("oven, 16 sensors", partial(Oven, decoys=15), THREE_EPISODES, first_and_last),
+    "oven-late": Task(
+        "oven, 10 steps late", partial(Oven, delay=10), THREE_EPISODES, first_and_last
+    ),
+    "propeller": Task("propeller", Propeller, THREE_EPISODES, first_and_last),
     "puck": Task("puck", Puck, Budget(1600, 8, episode_limit=200), hurrying),
     "turntable": Task("turntable", Turntable, THREE_EPISODES, first_and_last),
     "swing": Task("swing", Swing, THREE_EPISODES, first_and_last),

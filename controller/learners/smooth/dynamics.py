@@ -18,7 +18,7 @@ class Dynamics:
         self.features = features
         self.name = f"{'curved' if curved else 'linear'}, with{'' if history else 'out'} history"
         age = features.age[: features.actions[-1] + 1]
-        used = np.flatnonzero(age <= (TUNING.lags if history else 0))
+        used = np.flatnonzero(history | (age == 0))
         self.near = used[curved & (age[used] <= 1)]
         self.processes = [
             GaussianProcess(features.age, used, self.near) for _ in range(features.coordinates)
@@ -36,7 +36,7 @@ class Dynamics:
         """What tells futures apart: position, last change, and the change that is on its way."""
         # With a delay, futures differ at first only in actions whose effects are yet to come.
         features, coming = self.features, self.regression.linear.astype(float)
-        by_age = coming[:, features.actions].reshape(len(coming), TUNING.lags + 1, -1)
+        by_age = coming[:, features.actions].reshape(len(coming), -1, len(features.action))
         coming[:, features.actions] = by_age[:, ::-1].cumsum(1)[:, ::-1].reshape(len(coming), -1)
         present = np.diag(1 / units)[np.r_[features.position, features.last_change]]
         return np.vstack([present, coming / units[features.last_change, None]])

@@ -60,7 +60,6 @@ class Features:
         self.low, self.high = _ranges(robot)
         turning = np.r_[self.pairs, self.pairs + 1, self.wrapping]
         self.plain = np.setdiff1d(np.arange(len(robot.sensors)), turning)
-        self.stops = np.array([k for k in self.plain if not robot.sensors[k].discrete], int)
         sensors = [robot.sensors[k] for k in self.plain]
         self.spans = np.array([each.high - each.low if each.bounded else 0 for each in sensors])
         self.radians = 2 * np.pi / (self.high - self.low)[self.wrapping]
@@ -74,12 +73,13 @@ class Features:
         gaps = [axes[i] - axes[j] for i, j in pairs if sensors[i].unit == sensors[j].unit]
         self.outcome = np.vstack([*gaps[: TUNING.gaps], axes])
         changes = np.arange(1, lags + 1).repeat(self.coordinates)
-        actions = np.arange(lags + 1).repeat(codes.shape[1])
+        actions = np.arange(TUNING.longest_delay + 1).repeat(codes.shape[1])
         ages = [now, changes, actions, np.zeros(len(self.outcome))]
         self.age: Floats = np.concatenate(ages, dtype=float)  # Of each input, in steps.
         blocks = np.split(np.arange(len(self.age)), np.cumsum([len(each) for each in ages[:-1]]))
         self.position, self.changes, self.actions, outcome = blocks
-        self.next_position = outcome[-len(now) :].copy()
+        self.gaps, self.next_position = outcome[: -len(now)].copy(), outcome[-len(now) :].copy()
+        self.next_angles = self.next_position[len(self.plain) :].copy()
         self.last_change = self.changes[: self.coordinates].copy()
         self.action = self.actions[: codes.shape[1]].copy()
         sources = np.full(len(self.age), -1)
@@ -127,9 +127,6 @@ class Features:
         units[self.changes] = np.tile(spread(targets[:, :-1]), TUNING.lags)
         units[self.actions], units[self.next_position] = 1, units[self.position]
         return units
-
-    def at_a_stop(self, readings: Floats) -> bool:
-        return bool(((readings <= self.low) | (readings >= self.high))[self.stops].any())
 
 
 def _ranges(robot: Description) -> tuple[Floats, Floats]:

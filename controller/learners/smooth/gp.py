@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 
-from controller.learners.smooth.arrays import Floats, Indices, evenly, singles
-from controller.learners.smooth.compiled import Regression, pivots
+from controller.learners.smooth.arrays import Flags, Floats, Indices, evenly, singles
+from controller.learners.smooth.compiled import Regression, pivots, predict
 from controller.learners.smooth.tuning import TUNING
 
 _DAMPING = 0.3  # A slope of this much takes half the longest stride.
 _MOST_EVIDENCE = 2.0  # Nats from one step, which may have been a collision.
 _LARGEST_LOG = 5.0
 _LEAST_RESIDUAL = 1e-5  # Past this, the bumps' heights outgrow single precision.
+_MOST_RUNS = 256  # They overlap, so more would add little but time.
 UNIT_DISTANCE = 8.0  # With this, the kernel is close to a Gaussian of unit width.
 
 
@@ -28,12 +29,12 @@ class Data(NamedTuple):
 
     x: Floats
     y: Floats
-    doubts: Floats  # [row, reason]: 1 where it may be noisier, for lack of history or for a jolt.
+    first: Flags  # An episode's first step may be noisier, for lack of history.
+    own_noise: Floats  # A variance, for each row that need not be fitted closely.
     x_mean: Floats
     x_unit: Floats
     y_mean: float
     y_unit: float
-    least_noise: float = TUNING.least_noise
 
     @property
     def priority(self) -> Floats:
@@ -41,10 +42,12 @@ class Data(NamedTuple):
         return 1 + self.y**2
 
     def variances(self, noises: Floats) -> Floats:
-        return np.asarray(self.least_noise**2 + noises[0] + self.doubts @ noises[1:])
+        return np.asarray(
+            TUNING.least_noise**2 + noises[0] + self.first * noises[1] + self.own_noise
+        )
 
     def take(self, rows: Indices) -> "Data":
-        return self._replace(x=self.x[rows], y=self.y[rows], doubts=self.doubts[rows])
+        return Data(self.x[rows], self.y[rows], self.first[rows], self.own_noise[rows], *self[4:])
 
 
 class Function(NamedTuple):
@@ -82,12 +85,16 @@ class GaussianProcess:
             TUNING.amplitude_prior,
             TUNING.noise_prior,
             TUNING.noise_prior,
-            TUNING.jolt_prior,
         ]
-        self.theta = self.prior.copy()  # The logs of a, w, s, the noise, and each doubt's noise.
+        self.theta = self.prior.copy()  # The logs of a, w, s, the noise, and a first step's.
         none = np.zeros(len(near))
         self.function = Function(0 * age, 0.0, none, none, np.zeros((0, len(near))), np.zeros(0))
         self.noise = 0.0  # A standard deviation, in the target's own units.
+
+    def __call__(self, inputs: Floats) -> Floats:
+        return np.array(
+            predict(regression([self.function], self.near), singles(inputs.T))[0], float
+        )
 
     def tune(self, data: Data, rng: np.random.Generator) -> None:
         """Climb the marginal likelihood of a sample of the rows, from where it last stood."""
@@ -102,7 +109,7 @@ class GaussianProcess:
     def fit(self, data: Data, with_runs: bool) -> float:
         """Fit all the rows through a subset of regressors, and return their log evidence."""
         a, w, s, noises = self._parameters()
-        z, noise = data.x[:, self.near] * np.sqrt(w), noises[0] + data.least_noise**2
+        z, noise = data.x[:, self.near] * np.sqrt(w), noises[0] + TUNING.least_noise**2
         tolerance = max(TUNING.unexplained * noise / (s or 1), _LEAST_RESIDUAL)
         most = TUNING.centres if len(self.near) else 0
         centres, factor = pivots(np.ascontiguousarray(z.T), data.priority, most, tolerance)
@@ -111,6 +118,9 @@ class GaussianProcess:
         deviation = np.sqrt(data.variances(noises))
         rows = np.column_stack([*phi, data.y]) / deviation[:, None]
         gram = rows.T @ rows
+        # The noise was tuned on a sample, and all the rows together may show it to be more.
+        inflation = np.sqrt(max(_ridge(gram)[1] / len(rows), 1.0))
+        rows, gram = rows / inflation, gram / inflation**2
         weights, misfit, complexity = _ridge(gram)
         if with_runs:
             weights = _fit_runs(rows, gram, weights)
@@ -126,10 +136,8 @@ class GaussianProcess:
             centres=z[centres],
             heights=np.sqrt(s) * solve_triangular(factor[:, centres], curve, check_finite=False),
         )
-        # The noise was tuned on a sample, and all the rows together may show it to be more.
-        inflation = np.sqrt(max(misfit / len(rows), 1.0))
         self.noise = data.y_unit * np.sqrt(noise) * inflation
-        return float(-misfit / inflation**2 / 2 - complexity - np.log(deviation * inflation).sum())
+        return float(-misfit / 2 - complexity - np.log(deviation * inflation).sum())
 
     def gains_of_forgetting(self, data: Data, judged: int, tolerance: float = 0.0) -> Floats:
         """In nats: how much better each of the last rows is forecast without the old ones."""
@@ -167,7 +175,7 @@ class GaussianProcess:
         by_distance = -4 * by_s * base
         by_a = (u * (by_k @ u)).sum(axis=0)
         by_w = 2 * (by_distance.sum(axis=1) @ (z * z) - (z * (by_distance @ z)).sum(axis=0))
-        by_noises = self._parameters()[3] * np.append(by_noise.sum(), by_noise @ data.doubts)
+        by_noises = self._parameters()[3] * np.append(by_noise.sum(), by_noise @ data.first)
         return np.concatenate([by_a, by_w, [by_s.sum()], by_noises])
 
     def _log_densities(self, data: Data, tolerance: float) -> Floats:
@@ -194,14 +202,12 @@ def _fit_runs(rows: Floats, gram: Floats, weights: Floats) -> Floats:
     on. Along a run, motion adds up and that noise cancels. A run that is missed by far has met
     something else, such as a gust or a collision, and counts for less.
     """
-    runs = rows.cumsum(axis=0)
+    runs, stride = rows.cumsum(axis=0), 1 + len(rows) // _MOST_RUNS
     runs[TUNING.run_steps :] -= runs[: -TUNING.run_steps]
-    for _ in range(TUNING.run_rounds):
-        residual = np.append(weights, -1)
-        noise = np.mean((rows @ residual) ** 2) + _LEAST_RESIDUAL
-        weighed = runs / np.sqrt(1 + (runs @ residual) ** 2 / noise)[:, None]
-        weights = _ridge(gram + weighed.T @ weighed)[0]
-    return weights
+    runs, residual = runs[::stride], np.append(weights, -1)
+    noise = np.mean((rows @ residual) ** 2) + _LEAST_RESIDUAL
+    weighed = runs * np.sqrt(stride / (1 + (runs @ residual) ** 2 / noise))[:, None]
+    return _ridge(gram + weighed.T @ weighed)[0]
 
 
 def _root(matrix: Floats) -> Floats:

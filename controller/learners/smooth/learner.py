@@ -79,7 +79,7 @@ class SmoothSettings(Settings):
 
 
 class Smooth(Learner):
-    version = 3
+    version = 4
     Settings = SmoothSettings
 
     def __init__(self, robot: Description, settings: SmoothSettings, seed: int) -> None:
@@ -204,9 +204,11 @@ class Smooth(Learner):
 
     def _learn(self, step: Rows) -> None:
         passes = self.model.passes
-        self.objective.observe(step)
+        self.objective.observe(step, self.model)
         self.model.refit(np.random.default_rng(self._seed(_FITTING)))
-        if step["ended"][0] or not passes or self.model.passes > passes:
+        x = singles(self.model.features.encode(step)[0].T)
+        ending = step["ended"][0] or self.objective.expected_ending(x)
+        if ending or not passes:
             self.objective.refit(self.model)
         self.problems = {}
 

@@ -13,12 +13,11 @@ def row_type(sensors: int) -> np.dtype[np.void]:
     return np.dtype(
         [
             ("readings", float, (TUNING.lags + 2, sensors)),  # After the step, before it, and back.
-            ("actions", int, (TUNING.lags + 1,)),  # This step's, and back.
+            ("actions", int, (TUNING.longest_delay + 1,)),  # This step's, and back.
             ("reward", float),
             ("number", int),
             ("ended", bool),
             ("failed", bool),  # The readings after it are only a forecast.
-            ("jolted", bool),  # It ran into something.
         ],
         align=True,
     )

@@ -1,5 +1,7 @@
 """All that is learned of the robot's motion and rewards, refitted a little in each step."""
 
+import math
+
 import numpy as np
 
 from controller.learners.smooth.arrays import Floats, Indices, Rows, Singles, singles, spread
@@ -11,6 +13,7 @@ from controller.learners.smooth.memory import Memory, begins_episode
 from controller.learners.smooth.tuning import TUNING
 
 REWARD = -1  # The last target.
+_RICHEST = 1  # Of the rivals.
 
 
 class Model:
@@ -23,13 +26,14 @@ class Model:
         ]
         near = np.flatnonzero(features.age <= TUNING.reward_lags)
         # A trend along a plain reading would promise ever more reward, out past every real peak.
-        trends = np.r_[features.action, features.next_position[len(features.plain) :]]
+        trends = np.r_[features.action, features.next_angles]
         self.reward_process = GaussianProcess(features.age, trends, near)
         self.reward = regression([self.reward_process.function], near)
-        self.readings_bear_on_reward = False
+        self.reward_evidence = 0.0  # Nats, that the readings bear on the reward.
         self.units = np.ones(len(features.age))
         self.valid_from = np.zeros(features.coordinates + 1, int)  # A step number for each target.
         self.changes_noticed = 0
+        self.checked = 0  # The step of the last check for one.
         self.queue: list[tuple[int, int]] = []  # The fits that are due: a rival, and a target.
         self.passes = 0  # Times that the queue has been filled.
         self.began = 0  # The step from which the data's growth is counted.
@@ -65,19 +69,14 @@ class Model:
 
     def observe(self, step: Rows, rng: np.random.Generator) -> None:
         """Score the rivals on a step, remember it, and check that the robot is still the same."""
-        step["jolted"] = self.features.at_a_stop(step["readings"][0, 0])
+        self.memory.add(step)
         if self.passes < 2:  # Some rivals are yet to be fitted.
-            self.memory.add(step)
             return
         (inputs,), (targets,) = self.features.encode(step)
         leader, (first,), moving = self.dynamics, begins_episode(step), self._is_moving(inputs)
         changes = {r: r.score(inputs, self.units, first, moving) for r in self.rivals}[leader]
         reward = predict(self.reward, singles(inputs[:, None]))[0]
         misses = np.abs(np.append(changes, reward) - targets)
-        if self.memory.seen > TUNING.settled:
-            knock = TUNING.knock * self.units[self.features.last_change]
-            step["jolted"] |= (misses[:REWARD] > knock).any()
-        self.memory.add(step)
         surprising = np.flatnonzero(misses > TUNING.surprise * self.noise)
         if len(surprising) and self.memory.seen % TUNING.check_every == 0:
             self._check(int(rng.choice(surprising)), int(rng.choice(TUNING.change_windows)))
@@ -91,11 +90,11 @@ class Model:
             self.queue = [(0, REWARD), *((r, t) for r in range(len(self.rivals)) for t in targets)]
             self.due = seen + 1 + min(int(TUNING.growth * (seen - self.began)), TUNING.longest_wait)
             self.passes += 1
-        work = TUNING.rows_a_step
-        while self.queue and work > 0:
-            rival, target = self.queue.pop(0)
-            self._fit(self.rivals[rival], target, rng)
-            work -= TUNING.rows_a_fit + self.memory.size
+        fits = math.ceil(TUNING.rows_a_step / (TUNING.rows_a_fit + self.memory.size))
+        fits -= self.checked == seen  # A check takes as long as a fit.
+        for rival, target in self.queue[:fits]:
+            self._fit(rival, target, rng)
+        del self.queue[:fits]
 
     def start_afresh(self) -> None:
         """Refit, and judge the rivals, as often as at the start."""
@@ -114,42 +113,50 @@ class Model:
         noise = np.min([[each.noise for each in rival.processes] for rival in self.rivals], axis=0)
         return bool((np.abs(speed) > noise).any())
 
-    def _fit(self, rival: Dynamics, target: int, rng: np.random.Generator) -> None:
-        data, rows = self._data(target)
+    def _process(self, rival: int, target: int) -> GaussianProcess:
+        return self.reward_process if target == REWARD else self.rivals[rival].processes[target]
+
+    def _fit(self, rival: int, target: int, rng: np.random.Generator) -> None:
+        process = self._process(rival, target)
+        data, rows = self._data(process, target)
         if not len(rows):
             return
         self.units = data.x_unit
-        process = self.reward_process if target == REWARD else rival.processes[target]
         if data.y.any():
             process.tune(data, rng)
         evidence = process.fit(data, with_runs=target != REWARD)
         if target == REWARD:
             self.reward = regression([process.function], process.near)
-            baseline = _evidence_of_actions_alone(data.y, rows["actions"][:, 0])
-            self.readings_bear_on_reward = evidence > baseline + TUNING.evidence
+            evidence -= _evidence_of_actions_alone(data.y, rows["actions"][:, 0])
+            # One poor fit, as to a reward with sharp edges, does not refute a good one.
+            self.reward_evidence = max(evidence, self.reward_evidence / 2)
         else:
-            rival.pack()
+            self.rivals[rival].pack()
 
     def _check(self, target: int, window: int) -> None:
         """Forget what the old steps say of motion, or of rewards, if they now mislead."""
         target = REWARD if target == self.features.coordinates else target
-        data, rows = self._data(target)
+        # To a model that is too simple, a new part of the same robot looks like a change.
+        process = self._process(_RICHEST, target)
+        data, rows = self._data(process, target)
         if len(rows) <= 3 * window:
             return
+        self.checked = self.memory.seen
         if target == REWARD:
-            gains = self.reward_process.gains_of_forgetting(data, window, TUNING.reward_tolerance)
+            gains = process.gains_of_forgetting(data, window, TUNING.reward_tolerance)
             # A miss in a new place shows only that the place is new.
             old, _, new = np.split(data.x[:, self.features.position], [-3 * window // 2, -window])
             gains *= ((old.min(axis=0) <= new) & (new <= old.max(axis=0))).all(axis=1)
         else:
-            gains = self.dynamics.processes[target].gains_of_forgetting(data, window)
+            data.own_noise[-3 * window // 2 :] = 0  # These outliers are the evidence.
+            gains = process.gains_of_forgetting(data, window)
         if gains.sum() > TUNING.change_evidence:
             affected = slice(REWARD, None) if target == REWARD else slice(REWARD)
             self.valid_from[affected] = self.memory.seen - 3 * window // 4
             self.changes_noticed += 1
             self.start_afresh()
 
-    def _data(self, target: int) -> tuple[Data, Rows]:
+    def _data(self, process: GaussianProcess, target: int) -> tuple[Data, Rows]:
         """The steps that a target is fitted to. Outdated ones still help to set the units."""
         rows = self.memory.rows
         inputs, targets = self.features.encode(rows)
@@ -158,15 +165,19 @@ class Model:
         x_mean, x_unit = inputs.mean(axis=0), self.features.scales(inputs, targets)
         y_mean, y_unit = float(np.median(y) if np.ptp(y) == 0 else y.mean()), float(spread(y))
         valid = known & (rows["number"] >= self.valid_from[target])
-        x, y = (inputs[valid] - x_mean) / x_unit, (targets[valid, target] - y_mean) / y_unit
-        doubts = np.array([begins_episode(rows), rows["jolted"]], float).T[valid]
-        least_noise = TUNING.least_reward_noise if target == REWARD else TUNING.least_noise
-        return Data(x, y, doubts, x_mean, x_unit, y_mean, y_unit, least_noise), rows[valid]
+        x, y, rows = inputs[valid], targets[valid, target], rows[valid]
+        own_noise = np.zeros(len(y))
+        if target != REWARD and process.noise:  # A rare reward is no outlier.
+            # A collision, a glitch or a limit on speed would bend the fit to the motion around it.
+            excess = (process(x) - y) ** 2 - (TUNING.outlier * process.noise) ** 2
+            own_noise = TUNING.outlier_noise * excess.clip(0) / y_unit**2
+        x, y = (x - x_mean) / x_unit, (y - y_mean) / y_unit
+        return Data(x, y, begins_episode(rows), own_noise, x_mean, x_unit, y_mean, y_unit), rows
 
 
-def _evidence_of_actions_alone(rewards: Floats, actions: Floats) -> float:
+def _evidence_of_actions_alone(rewards: Floats, actions: Indices) -> float:
     """The log likelihood of rewards that are a mean for each action, plus noise."""
     _, groups, counts = np.unique(actions, return_inverse=True, return_counts=True)
     residuals = rewards - (np.bincount(groups, rewards) / counts)[groups]
-    variance = (residuals**2).mean() + TUNING.least_reward_noise**2
+    variance = (residuals**2).mean() + TUNING.least_noise**2
     return float(-((residuals**2).sum() / variance + len(rewards) * np.log(variance)) / 2)

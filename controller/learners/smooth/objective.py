@@ -5,8 +5,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from controller.learners.smooth.arrays import Flags, Floats, Indices, Rows, evenly, singles
-from controller.learners.smooth.compiled import Problem, Regression
+from controller.learners.smooth.arrays import Flags, Floats, Indices, Rows, Singles, evenly, singles
+from controller.learners.smooth.compiled import Problem, Regression, chance_of
 from controller.learners.smooth.endings import NO_HAZARD, fit_hazard
 from controller.learners.smooth.gp import UNIT_DISTANCE, Function, regression
 from controller.learners.smooth.memory import begins_episode
@@ -18,7 +18,7 @@ _RESOLUTION = 0.01  # Of an input's unit.
 
 
 class Stance(StrEnum):
-    SEARCHING = "searching new places, as none has yet paid better than another"
+    SEARCHING = "searching new places, as it knows no way to better rewards"
     CURIOUS = "following the rewards, with a fading bonus for new places"
     CAUTIOUS = "following the rewards, and wary of straying, as an ending would be a loss"
     DIRECT = "heading for the goal"
@@ -33,9 +33,11 @@ class Objective:
         self.failures = 0
         self.waited = self.usual_wait = 0  # Steps, for a success. A long wait is slowly forgotten.
         self.successes_from = 0  # Earlier ones no longer count.
+        self.patience = TUNING.patience
+        self.searching_until = 0
         self.steps = 0
 
-    def observe(self, step: Rows) -> None:
+    def observe(self, step: Rows, model: Model) -> None:
         self.steps, self.waited = self.steps + 1, self.waited + 1
         if not step["ended"][0]:
             self.rewards.add(float(step["reward"][0]))
@@ -46,22 +48,29 @@ class Objective:
         if self.usual_wait and self.waited > TUNING.overdue * self.usual_wait + TUNING.horizon:
             # The goal may have moved, so it is looked for anew.
             self.success, self.successes_from, self.usual_wait = NO_HAZARD, self.steps, 0
+        if self.stance(model) == Stance.CURIOUS and self._is_stuck(model):
+            self.searching_until = self.steps + 2 * TUNING.patience
+            self.patience *= 2  # It may be that nothing better can be had.
+
+    def expected_ending(self, x: Singles) -> bool:
+        chances = chance_of(self.success, x) + chance_of(self.failure, x)
+        return bool(chances[0] > TUNING.false_alarm)
 
     def refit(self, model: Model) -> None:
         rows = model.memory.rows
         won, current = self._succeeded(rows), rows["number"] >= self.successes_from
         lost, won = rows["ended"] & ~won, won & current
         inputs, _ = model.features.encode(rows)
-        self.success = fit_hazard(model.features, inputs[current], won[current])
-        self.failure = fit_hazard(model.features, inputs, lost)
+        self.success = fit_hazard(model.features, inputs[current], won[current], convex=True)
+        self.failure = fit_hazard(model.features, inputs, lost, convex=False)
         self.prize = float(rows["reward"][won].mean()) if won.any() else 0.0
         self.penalty = float(rows["reward"][lost].mean()) if lost.any() else 0.0
 
     def stance(self, model: Model) -> Stance:
         if len(self.success.rows):
             return Stance.DIRECT
-        if model.readings_bear_on_reward:
-            return Stance.CURIOUS
+        if model.reward_evidence > TUNING.evidence:
+            return Stance.SEARCHING if self.steps < self.searching_until else Stance.CURIOUS
         # Pay that varies may be a slope under noise, which in the end only moving about will show.
         restless = self.rewards.low < self.rewards.high and self.steps > TUNING.half_life
         if self.rewards.steps_pay and (self.failures or not restless):
@@ -115,6 +124,14 @@ class Objective:
             failure_stake=failure_stake,
             discount=self.discount,
         )
+
+    def _is_stuck(self, model: Model) -> bool:
+        """A model in which nothing helps is never put right by a robot that keeps still."""
+        rows, low, best = model.memory.rows[-self.patience :], self.rewards.low, self.rewards.high
+        if len(rows) < self.patience or rows["reward"].mean() >= low + TUNING.poor * (best - low):
+            return False
+        path = model.features.encode(rows)[1][:, :REWARD].cumsum(axis=0)
+        return bool((np.ptp(path, axis=0) <= TUNING.still * model.noise[:REWARD]).all())
 
     def _succeeded(self, rows: Rows) -> Flags:
         won: Flags = rows["ended"] & ~rows["failed"]

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Tuning:
     # Memory.
-    lags: int = 6  # Earlier steps that a model may look back on.
+    lags: int = 6  # Earlier changes that a model may look back on.
+    longest_delay: int = 12  # The same, of actions.
     reward_lags: int = 2  # The same, for the reward.
     gaps: int = 6  # Pairs of readings whose difference the reward may depend on.
     capacity: int = 1024  # Steps.
     kept_of_rehearsal: int = 256
     circle_tolerance: float = 0.1  # Of the radius of a cosine and a sine.
-    settled: int = 24  # Steps before a large miss can mean a collision.
-    knock: float = 4.0  # A miss of this many typical changes is a collision.
 
     # Gaussian processes. Variances are logarithms, for standardised inputs and targets.
     linear_prior: float = -2.0
@@ -22,17 +21,16 @@ class Tuning:
     relevance_fade: float = 2.0  # Times an input's age.
     amplitude_prior: float = -2.0
     noise_prior: float = -6.0
-    jolt_prior: float = 2.0
     prior_variance: float = 16.0
     least_noise: float = 3e-3  # A standard deviation.
-    least_reward_noise: float = 0.01  # Rewards have corners, which a close fit rings around.
+    outlier: float = 3.0  # A step that is missed by this many times the noise...
+    outlier_noise: float = 0.2  # ...has this share of the rest of its squared miss as its own.
     tuning_rows: int = 96  # The sample on which hyperparameters are tuned.
     tuning_rounds: int = 6
     tuning_rate: float = 0.3
-    centres: int = 160
+    centres: int = 128
     unexplained: float = 0.1  # Centres are added until they miss only this share of the noise.
     run_steps: int = 16  # Motion is also fitted to its sums over so many steps.
-    run_rounds: int = 2
 
     # When to fit, and which model to believe.
     opening: int = 8  # Steps before the first fit.
@@ -51,12 +49,12 @@ class Tuning:
     stale: float = 3.0  # A reward that is missed by this many times its noise prompts a refit.
     change_windows: tuple[int, int] = (16, 48)  # Steps judged: for a gross change, and a subtle.
     reward_tolerance: float = 0.2  # Of the rewards' spread. A smaller change is let pass.
-    change_evidence: float = 10.0  # Nats.
+    change_evidence: float = 16.0  # Nats.
 
     # Endings.
     ending_rows: int = 512
-    ending_rounds: int = 24
-    ending_penalty: float = 0.03
+    false_alarm: float = 0.1  # A step that was this likely to end prompts a refit.
+    ending_penalty: float = 0.1
 
     # Exploring.
     landmarks: int = 96  # Remembered steps from which novelty is measured.
@@ -68,6 +66,9 @@ class Tuning:
     least_reach: float = 0.05  # Of a sensor's range. Caution allows this much at least.
     headroom: float = 0.1  # How far a reward may beat the best seen, as a share of their spread.
     retry_growth: float = 4.0  # A search risks one more penalty as the run grows by this factor.
+    patience: int = 16  # Steps of keeping still for poor rewards, before the first search.
+    poor: float = 0.33  # Of the way from the worst reward to the best.
+    still: float = 6.0  # Times the noise: the most that a robot strays while it keeps still.
     overdue: float = 4.0  # Times the usual wait for a success.
 
     # Planning.

@@ -1,12 +1,13 @@
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from numba.extending import is_jitted
 from threadpoolctl import threadpool_limits
 
-from benchmarks.smooth_robots import Oven, Puck, Rewired, Servo, Swing, Turntable
+from benchmarks.smooth_robots import Oven, Propeller, Puck, Rewired, Servo, Swing, Turntable
 from controller import Journal, train
 from controller.budget import Budget
 from controller.learners.base import Transition
@@ -14,6 +15,7 @@ from controller.learners.smooth import Smooth, compiled, planner
 from controller.learners.smooth.features import Angles
 from controller.learners.smooth.gp import Data, GaussianProcess
 from controller.learners.smooth.memory import Memory, step_from
+from controller.learners.smooth.objective import Stance
 from controller.learners.smooth.tuning import TUNING
 from controller.learners.state import StateCodec
 from controller.loop import drive, teach
@@ -58,6 +60,16 @@ def run(driver, learner, steps, limit=None, **options):
     return stats, list(drive(driver, learner, Budget(steps, None, limit), stats, **options))
 
 
+def watch(driver, learner, steps, hold=1):
+    """Teach it an episode of random actions, which is quicker than letting it plan."""
+    rng, readings = np.random.default_rng(learner.memory.seen), driver.reset()
+    for action in rng.integers(len(driver.description.actions), size=steps // hold).repeat(hold):
+        after, reward, *_ = driver.step(int(action))
+        learner.observe(Transition(readings, int(action), reward, after, False))
+        readings = after
+    learner.end_episode()
+
+
 def test_it_balances_a_pole_at_the_first_try():
     driver = GymDriver.make("CartPole-v1")
     stats, _ = run(driver, new(driver), 150)
@@ -74,6 +86,46 @@ def test_it_copes_with_a_delay_a_noisy_reward_and_a_useless_sensor():
     driver = Oven(seed=0)
     _, steps = run(driver, new(driver), 120)
     assert np.mean([abs(step.readings[0] - 60) for step in steps[-30:]]) < 4
+
+
+def test_it_learns_an_action_that_acts_ten_steps_late():
+    driver = Oven(seed=0, decoys=0, delay=10)
+    learner = new(driver)
+    watch(driver, learner, 120)
+    effects = learner.model.dynamics.regression.linear[0, learner.model.features.actions]
+    assert np.argmax(effects[1::2] - effects[::2]) == 10
+
+
+def test_a_few_glitches_do_not_bend_its_forecasts():
+    class Glitchy(Slider):
+        def step(self, action):
+            outcome = super().step(action)
+            return outcome._replace(readings=(2.0,)) if self.steps % 25 == 0 else outcome
+
+    driver = Glitchy()
+    learner = new(driver)
+    watch(driver, learner, 120)
+    moves = [learner.forecast((driver.x,), action).readings[0] - driver.x for action in range(3)]
+    assert moves == pytest.approx([-0.05, 0, 0.05], abs=0.01)
+
+
+def test_a_reward_with_sharp_edges_is_still_seen_to_depend_on_the_readings():
+    driver = Propeller(seed=0)
+    learner = new(driver)
+    watch(driver, learner, 150, hold=8)
+    for _ in range(5):
+        watch(driver, learner, 50, hold=8)
+        assert learner.model.reward_evidence > TUNING.evidence
+
+
+@pytest.mark.parametrize(("later", "searches"), [(-1.0, True), (0.0, False)])
+def test_keeping_still_starts_a_search_only_if_the_rewards_are_poor(later, searches):
+    learner, stances = new(Slider()), set()
+    path = [*np.linspace(-1 - later, later, 21), *[later] * 30]
+    for before, after in pairwise(path):
+        learner.observe(Transition((before,), 0, after, (after,), False))
+        stances.add(learner.objective.stance(learner.model) if before == after else None)
+    assert (Stance.SEARCHING in stances) == searches
 
 
 def test_a_long_balance_does_not_make_it_forget_how():
@@ -104,7 +156,9 @@ def test_runs_of_steps_show_the_inertia_that_noise_hides():
     pushes = np.diff(np.sin(np.arange(403) / 20) + rng.normal(0, 0.1, 403))
     changes = np.diff(pushes.cumsum().cumsum() + rng.normal(0, 1, 402))
     x = np.c_[changes[:-1], pushes[2:]]
-    data = Data(x, changes[1:], np.zeros((400, 2)), np.zeros(2), np.ones(2), 0.0, 1.0)
+    data = Data(
+        x, changes[1:], np.zeros(400, bool), np.zeros(400), np.zeros(2), np.ones(2), 0.0, 1.0
+    )
     process, inertia = GaussianProcess(np.zeros(2), np.arange(2), np.arange(0)), {}
     for _ in range(5):
         process.tune(data, rng)
@@ -126,9 +180,10 @@ def test_it_relearns_a_robot_that_is_rewired_in_mid_run():
     driver, learner = Rewired(slider, after=80), new(slider)
     run(driver, learner, 80, limit=20)
     assert learner.model.changes_noticed == 0
-    run(driver, learner, 100, limit=20)
+    _, steps = run(driver, learner, 100, limit=20)
     assert learner.model.changes_noticed > 0
-    assert slider.x == pytest.approx(0.5, abs=0.06)
+    ends = [step.outcome.readings[0] for step in steps if step.ends_episode]
+    assert np.median(ends[-3:]) == pytest.approx(0.5, abs=0.06)
 
 
 def test_it_follows_a_reward_that_moves():
@@ -350,8 +405,8 @@ def test_a_full_memory_keeps_rare_places():
 
 def test_the_likelihoods_gradient_matches_its_differences():
     rng = np.random.default_rng(0)
-    x, doubts = rng.normal(size=(20, 3)), rng.integers(2, size=(20, 2)).astype(float)
-    data = Data(x, np.sin(x[:, 0]), doubts, np.zeros(3), np.ones(3), 0.0, 1.0)
+    x, first = rng.normal(size=(20, 3)), rng.random(20) < 0.5
+    data = Data(x, np.sin(x[:, 0]), first, rng.random(20) / 9, np.zeros(3), np.ones(3), 0.0, 1.0)
     process = GaussianProcess(np.zeros(3), np.arange(3), np.arange(2))
 
     def likelihood(nudge):
