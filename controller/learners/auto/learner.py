@@ -20,7 +20,7 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from controller.learners.auto.evidence import Evidence, Spread
+from controller.learners.auto.evidence import Evidence, Moments
 from controller.learners.auto.tuning import TUNING, Tuning
 from controller.learners.automaton import Automaton
 from controller.learners.base import Explanation, Learner, Table, Transition, Turn
@@ -29,7 +29,7 @@ from firmware_protocol.description import Description, Readings
 from firmware_protocol.settings import Settings
 
 # Raise this whenever the same forecasts would put another learner in charge.
-_VERSION = 5
+_VERSION = 6
 
 _WITH_MEMORY = "automaton"
 
@@ -127,7 +127,7 @@ class Auto(Learner):
         return [Table(title, columns, rows), *self.actor.explain()]
 
     def state_classes(self) -> Sequence[type]:
-        return Evidence, Spread, Turn, Tuning, *self.classes
+        return Evidence, Moments, Turn, Tuning, *self.classes
 
     def save_state(self) -> dict[str, Any]:
         states = {
@@ -168,9 +168,12 @@ class Auto(Learner):
 
     def _readings_suffice(self) -> bool:
         """Then `model` is the quickest to learn."""
-        unhelped = self.evidence.lead(_WITH_MEMORY, "model") < TUNING.lead_of_memory
-        varied = len(self.evidence.moves) >= TUNING.enough_moves
-        return unhelped and varied and self.steps <= TUNING.patience
+        evidence = self.evidence
+        unhelped = evidence.lead(_WITH_MEMORY, "model") < TUNING.lead_of_memory
+        varied = len(evidence.moves) >= TUNING.enough_moves
+        exact = evidence.repeatable and evidence.checked >= TUNING.enough_repeats
+        seen_enough = varied or (exact and bool(evidence.moves))
+        return unhelped and seen_enough and self.steps <= TUNING.patience
 
     def _is_stuck(self) -> bool:
         """Then the rewards may depend on hidden state, which only `automaton` looks for."""

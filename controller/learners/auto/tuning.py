@@ -25,7 +25,8 @@ class Tuning:
     lead_to_drop: float = 4.0
     lead_over_memory: float = 4.0  # To take over from `automaton`, which starts slowly.
     lead_of_memory: float = 1.0  # With less than this over `model`, `automaton` has found nothing,
-    enough_moves: int = 30  # once so many different moves have been seen.
+    enough_moves: int = 30  # once so many different moves have been seen,
+    enough_repeats: int = 80  # or so many repeated with the same readings and rewards each time.
     patience: int = 400  # Steps before `automaton` takes over a run that earns nothing.
     fewest_steps: int = 150  # Before any learner is dropped.
     most_steps: int = 2000  # Then all are dropped but the one that acts.

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import hidden_robots
-from benchmarks.tables import TableRobot
+from benchmarks.tables import Rules, TableRobot, sure
 from controller import Journal, compare, load_policy, play, resume, train
 from controller.budget import Budget
 from controller.config import load_config
@@ -74,6 +74,17 @@ def test_automaton_takes_back_a_run_in_which_nothing_is_earned():
     actors = [learner.turn.learner for _ in drive(robot, learner, Budget(450), RunStatistics())]
     assert actors[0] == actors[-1] == "automaton" != actors[100]
     assert list(learner.learners) == ["automaton"]
+
+
+def test_model_takes_a_small_robot_whose_moves_always_do_the_same():
+    def move(cell, action):
+        return [(1, min(max(cell + 2 * action - 1, 0), 3), float(cell == 2 and action))]
+
+    robot = TableRobot(Rules("back on", [4], [0], move, sure), seed=0, senses_state=False)
+    learner = choose_learner(load_config(None), robot.description).build(0)
+    run_trial(robot, learner, Budget(120))
+    assert run_trial(robot, learner, Budget(40)).current_return >= 19
+    assert learner.turn.learner == "model"
 
 
 def test_a_learner_that_has_clearly_lost_is_dropped():
