@@ -14,6 +14,7 @@ from benchmarks.comparison import print_table
 from benchmarks.continuous import FIRST_REPORTED_SEED
 from benchmarks.continuous_tasks import TASKS, Task
 from benchmarks.smooth_robots import Rewired
+from benchmarks.yardsticks import EPISODE_LIMIT
 from controller.budget import Budget
 from controller.learners.forest import Forest, ForestSettings
 from controller.learners.forest.tuning import Tuning
@@ -23,6 +24,7 @@ from drivers.simulator import SimulatorDriver
 from firmware_protocol.description import Readings
 from sim.crawler import CrawlerSettings
 from sim.gripper import GripperSettings
+from sim.line import LineSettings
 
 MOST_STEPS = 800  # A run that has stalled is cut off here.
 
@@ -53,15 +55,22 @@ def shortened(name: str, title: str, episodes: int) -> Task:
 GRIPPER = shortened("gripper", "Gripper, 12 episodes", 12)
 CHAIN = shortened("chain", "Chain, 12 episodes", 12)
 SEARCH = shortened("short-stride", "Gripper, short stride, 1 episode", 1)
-PUDDLES = shortened("puddles", "Puddle world, 3 episodes", 3)
-OTHER_UNITS = GRIPPER._replace(title="The same, in other units", build=OtherUnits)
+CAR = TASKS["car"]._replace(title="MountainCar, 5 episodes", budget=Budget(1000, 5))
+OTHER_UNITS = shortened("gripper", "Gripper, in other units, 40 episodes", 40)._replace(
+    build=OtherUnits
+)
 REWIRED_GRIPPER = shortened("gripper", "Gripper, rewired at step 120, 12 episodes", 12)._replace(
     build=lambda seed: Rewired(GRIPPER.build(seed), after=120)
 )
 REWIRED_CRAWLER = Task(
-    "Crawler, rewired at step 250, 500 steps",
+    "Crawler, rewired at step 250, 750 steps",
     lambda seed: Rewired(SimulatorDriver(CrawlerSettings(analog=True), seed), after=250),
-    Budget(500),
+    Budget(750, episode_limit=EPISODE_LIMIT),
+)
+LINE = Task(
+    "Line follower, 600 steps",
+    functools.partial(SimulatorDriver, LineSettings()),
+    Budget(600, episode_limit=EPISODE_LIMIT),
 )
 
 RULES = {
@@ -74,7 +83,9 @@ RULES = {
     "Remote steps count for less": (CHAIN, Tuning(locality=1e3)),
     "Imagined nodes": (SEARCH, Tuning(imagined_share=0, generations=0)),
     "A bonus for new states": (SEARCH, Tuning(state_bonus=0)),
-    "Short steps are repeated": (PUDDLES, Tuning(reach=0.0)),
+    "Short steps are repeated": (CAR, Tuning(reach=0.0)),
+    "A doubtful move may do nothing": (GRIPPER, Tuning(idleness=0)),
+    "A doubtful move may end the task": (LINE, Tuning(peril=0)),
     "A leaf drops outdated steps": (REWIRED_CRAWLER, Tuning(change_price=math.inf)),
     "An overdue success restarts the search": (REWIRED_GRIPPER, Tuning(grace=10**9)),
 }

@@ -29,7 +29,7 @@ from firmware_protocol.description import Description, Readings
 from firmware_protocol.settings import Settings
 
 # Raise this whenever the same forecasts would put another learner in charge.
-_VERSION = 6
+_VERSION = 7
 
 _WITH_MEMORY = "automaton"
 

@@ -19,7 +19,7 @@ class Tuning:
     least_spread: float = 0.15  # which counts as at least this share of the declared range.
 
     # Evidence is in nats, and a lead in standard errors.
-    warm_up: int = 10  # Steps that are not scored.
+    warm_up: int = 5  # Steps that are not scored.
     prior_variance: float = 16.0  # Of the evidence, so that a few small gains make no lead.
     lead_to_act: float = 2.5
     lead_to_drop: float = 4.0

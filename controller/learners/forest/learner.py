@@ -6,6 +6,7 @@
                  if the graph is stale, rebuild it:
                      nodes = readings seen, and readings that the model can reach from them
                      links = outcomes sampled from the trees, shared among the nearest nodes
+                             (a move with few steps nearby to vouch for it may come to nothing)
                  add the robot's state as a node, and sample the links near it again
                  bonus = large until a first success, or when one is overdue; else small and fading
                          (either way, divided by a kernel count of visits)
@@ -52,7 +53,7 @@ class ForestSettings(Settings):
 
 
 class Forest(Learner):
-    version = 4
+    version = 5
     Settings = ForestSettings
 
     def __init__(

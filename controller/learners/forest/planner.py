@@ -123,6 +123,7 @@ class Planner:
 
     def _link(self, nodes: Indices, draws: int, rng: np.random.Generator) -> None:
         samples = self.model.sample(self._readings[nodes], draws, self._reach, rng)
+        # Remote steps count for less, both among the samples and as evidence for the move.
         closeness = (1 + samples.remoteness / (self.tuning.locality**2 + self.model.blur**2)) ** -2
         doubt = 1 / (1 + (closeness * samples.leaf_size).mean(axis=-1) / self.tuning.half_doubt)
         idle = doubt * self.exploration.idleness

@@ -38,7 +38,7 @@ class Tuning:
 
     # The graph.
     first_nodes: int = 150  # And one more for each step.
-    most_pairs: int = 2000  # Of a node and an action.
+    most_pairs: int = 1400  # Of a node and an action.
     least_spacing: float = 0.015
     imagined_share: float = 0.6
     generations: int = 6  # Of imagined nodes, each reached from the one before.
@@ -49,11 +49,11 @@ class Tuning:
     sweeps: int = 24
 
     # Exploration.
-    count_width: float = 0.06  # Of the kernel that counts visits. Noise widens it.
+    count_width: float = 0.09  # Of the kernel that counts visits. Noise widens it.
     prior_count: float = 0.2
     search_bonus: float = 10.0  # In spreads of value.
     state_bonus: float = 1.0  # Of that, for reaching a new state.
-    bonus_discount: float = 0.88
+    bonus_discount: float = 0.9
     search_spell: int = 100
     overdue: int = 3  # A success is overdue after this many times the usual wait,
     grace: int = 20  # and this many steps more.

@@ -70,13 +70,23 @@ def test_doing_nothing_never_wins_on_a_value_borrowed_from_neighbours(stride):
 
 def test_it_learns_the_gripper_in_a_few_hundred_steps(trained):
     _, episodes = trained
-    assert sum(episodes) - 30 * GRIPPER.optimum() < 200
+    assert sum(episodes) - 30 * GRIPPER.optimum() < 100
     assert fmean(episodes[-10:]) < 1.25 * GRIPPER.optimum()
 
 
 def test_it_learns_the_chain_through_its_noise():
     driver = SimulatorDriver(ChainSettings(), 0)
     assert fmean(lengths(driver, forest(driver), 35)[-20:]) < 11
+
+
+@pytest.mark.parametrize(("has_fallen", "choice"), [(False, 2), (True, 0)])
+def test_after_a_fall_it_gives_up_a_little_reward_for_a_move_that_it_knows(has_fallen, choice):
+    learner = forest(Rail(prize_at_the_end), optimism=0)
+    learner.observe(Transition((1.0,), 1, 0.0, (1.0,), has_fallen))
+    for _ in range(10):
+        learner.observe(Transition((0.0,), 0, 1.0, (0.0,), False))
+        learner.observe(Transition((0.9,), 2, 1.2, (0.9,), False))
+    assert learner.choose((0.0,), 1) == choice
 
 
 def test_it_swings_the_car_up_despite_the_time_limit():
