@@ -1,7 +1,7 @@
-"""Each rule of `smooth` switched off in turn, on tasks that it should bear on.
+"""Each rule of `smooth` switched off in turn, by a value of its constant, on a task that needs it.
 
-A figure is the mean return of the first few episodes, over the seeds, so higher is better. A rule
-is switched off by a value of its constant.
+Seeds are paired, and are those used in tuning. A cost is minus the reward of the first few
+episodes, or the number of falls, so lower is better.
 """
 
 import argparse
@@ -9,74 +9,85 @@ import math
 from collections.abc import Iterator
 from functools import cache
 from statistics import fmean, stdev
+from typing import NamedTuple
 from unittest import mock
 
 from benchmarks.comparison import print_table
 from benchmarks.smooth_tasks import TASKS
+from controller.budget import Budget
 from controller.learners.smooth.learner import Smooth, SmoothSettings
 from controller.learners.smooth.tuning import TUNING
 from controller.loop import run_trial
 
-EPISODES = {
-    "acrobot": 2,
-    "car": 3,
-    "oven": 1,
-    "pendulum-3": 1,
-    "pendulum-hard": 2,
-    "puck": 3,
-    "servo": 3,
-    "swing": 1,
-    "turntable": 1,
-}
 
-# A rule, the constant and value that switch it off, and its tasks.
-RULES: dict[str, tuple[str, object, list[str]]] = {
-    "runs": ("run_rounds", 0, ["cartpole-hard", "pendulum-hard"]),
-    "reserve": ("reserve", 0.0, ["pendulum-hard"]),
-    "curiosity": ("curiosity", 0.0, ["pendulum-3", "swing"]),
-    "caution": ("caution", 0.0, ["cartpole"]),
-    "lure": ("lure", 0.0, ["car", "acrobot"]),
-    "headroom": ("headroom", 1e6, ["pendulum-3", "pendulum-hard"]),
-    "gaps": ("gaps", 0, ["servo"]),
-    "stale": ("stale", math.inf, ["servo", "swing"]),
-    "knock": ("knock", math.inf, ["car", "puck"]),
-    "handicap": ("curve_handicap", 0.0, ["cartpole", "pendulum-hard"]),
-    "holds": ("holds", (1,), ["car"]),
-    "lookahead": ("lookahead", 0.0, ["cartpole", "pendulum-3"]),
-    "least-reach": ("least_reach", 0.0, ["cartpole"]),
-    "changes": ("change_evidence", math.inf, ["rewired"]),
+class Trial(NamedTuple):
+    task: str
+    title: str
+    budget: Budget
+    counts_falls: bool = False
+
+
+def first(episodes: int, task: str, title: str) -> Trial:
+    title += f", {episodes} episode{'s' * (episodes > 1)}"
+    return Trial(task, title, TASKS[task].budget._replace(episodes=episodes))
+
+
+POLE = Trial("cartpole", "CartPole, falls in 200 steps", Budget(200), True)
+HARD_POLE = Trial("cartpole-hard", "Noisy, late CartPole, falls in 250 steps", Budget(250), True)
+REWIRED = Trial("rewired", "Ball on a beam, rewired, falls", Budget(550, None, 200), True)
+CAR = first(2, "car", "MountainCar")
+ACROBOT = first(3, "acrobot", "Acrobot")
+PENDULUM = first(1, "pendulum-hard", "Noisy, late Pendulum")
+OVEN = first(2, "oven-late", "Oven, 10 steps late")
+SERVO = first(1, "servo", "Servo")
+SWING = first(1, "swing", "Swing")
+
+# A rule, its trial, and the constant and value that switch it off.
+RULES: dict[str, tuple[Trial, str, object]] = {
+    "Actions may act twelve steps late, not six": (OVEN, "longest_delay", 6),
+    "Motion is fitted to runs of steps": (HARD_POLE, "run_steps", 1),
+    "Outliers count for less": (CAR, "outlier_noise", 0.0),
+    "The linear model has a head start": (HARD_POLE, "curve_handicap", 0.0),
+    "Rewards may depend on gaps": (SERVO, "gaps", 0),
+    "Old steps are dropped after a change": (REWIRED, "change_evidence", math.inf),
+    "Curiosity": (SWING, "curiosity", 0.0),
+    "Caution": (POLE, "caution", 0.0),
+    "Caution allows a least reach": (POLE, "least_reach", 0.0),
+    "Novelty guides the beam to a goal": (ACROBOT, "lure", 0.0),
+    "A robot that is stuck searches": (SERVO, "poor", 0.0),
+    "Later actions are held": (CAR, "holds", (1,)),
+    "Futures are ranked as if their last reward lasted": (PENDULUM, "lookahead", 0.0),
 }
 
 
 @cache
-def earned(name: str, seed: int, *changes: tuple[str, object]) -> float:
-    task = TASKS[name]
-    budget = task.budget._replace(episodes=EPISODES[name]) if name in EPISODES else task.budget
+def cost(trial: Trial, seed: int, *changes: tuple[str, object]) -> float:
     with mock.patch.dict(vars(TUNING), changes):
-        driver = task.build(seed)
-        stats = run_trial(driver, Smooth(driver.description, SmoothSettings(), seed), budget)
-    return fmean(stats.returns)
+        driver = TASKS[trial.task].build(seed)
+        stats = run_trial(driver, Smooth(driver.description, SmoothSettings(), seed), trial.budget)
+    return sum(stats.terminated) if trial.counts_falls else -sum(stats.returns)
 
 
-def rows(rules: list[str], seeds: range) -> Iterator[list[str]]:
-    for rule in rules:
-        constant, off, tasks = RULES[rule]
-        for task in tasks:
-            usual = [earned(task, seed) for seed in seeds]
-            losses = [earned(task, seed) - earned(task, seed, (constant, off)) for seed in seeds]
-            error = stdev(losses) / math.sqrt(len(seeds))
-            yield [rule, task, f"{fmean(usual):z.0f}", f"{fmean(losses):z.0f} ± {error:.0f}"]
+def rows(constants: list[str] | None, seeds: range) -> Iterator[list[str]]:
+    for rule, (trial, constant, off) in RULES.items():
+        if constants and constant not in constants:
+            continue
+        whole = [cost(trial, seed) for seed in seeds]
+        losses = [cost(trial, seed, (constant, off)) - cost(trial, seed) for seed in seeds]
+        error, form = stdev(losses) / math.sqrt(len(seeds)), f"z.{int(trial.counts_falls)}f"
+        loss = f"{fmean(losses):{form}} ± {error:{form}}"
+        yield [rule, trial.title, f"{fmean(whole):{form}}", loss]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES))
-    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--constants", nargs="+", choices=[each[1] for each in RULES.values()])
+    parser.add_argument("--seeds", type=int, default=8)
     arguments = parser.parse_args()
     if arguments.seeds < 2:
-        parser.error("a standard error takes at least 2 seeds")
-    columns = ["Rule", "Task", "Mean return", "Lost without the rule, with its standard error"]
-    print_table(columns, rows(arguments.rules, range(arguments.seeds)))
+        parser.error("--seeds must be at least 2, to give a standard error.")
+    columns = ["Rule", "Task", "Mean cost", "Loss without it"]
+    print_table(columns, rows(arguments.constants, range(arguments.seeds)))
 
 
 if __name__ == "__main__":

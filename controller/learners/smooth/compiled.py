@@ -57,12 +57,10 @@ class Problem(NamedTuple):
 
     body: Body
     dynamics: Regression
-    later_codes: Singles  # Of the actions after the first.
     traits: Singles  # [trait, row]: what tells futures apart, in the least units that matter.
     reward: Regression
     reward_weight: float
     best_reward: float
-    headroom: float  # No forecast counts for more than this above the best.
     familiarity: Regression
     novelty_weight: float
     success: Hazard
@@ -186,7 +184,6 @@ def search(
         parent, action = parents[t + 1], actions[t + 1]
         following &= t < len(last_plan) and alive[t, 0] >= _OVER
         count = kept = states.shape[1]
-        codes = problem.later_codes if t else body.codes
         if forks[t]:
             kept = beam // branching if beam // branching < still_open else still_open
             count = kept * (choices if choices * kept < beam or t == 0 else beam // kept)
@@ -199,9 +196,9 @@ def search(
             else:
                 action[i] = last_plan[t] if following and i == 0 else actions[t, parent[i]]
         x = _columns(states, parent[:count]) if forks[t] else states
-        for k in range(codes.shape[1]):
+        for k in range(body.codes.shape[1]):
             for i in range(count):
-                x[body.first_action + k, i] = codes[action[i], k]
+                x[body.first_action + k, i] = body.codes[action[i], k]
         states = advance(body, problem.dynamics, x)
         gain, going_on = _evaluate(problem, x)
 
@@ -244,9 +241,7 @@ def _evaluate(problem: Problem, x: Singles) -> tuple[Floats, Floats]:
     success, failure = chance_of(problem.success, x), chance_of(problem.failure, x)
     gain, going_on = np.empty(len(reward)), np.empty(len(reward))
     for i in range(len(reward)):
-        excess = reward[i] - problem.best_reward
-        excess = excess if excess < problem.headroom else problem.headroom
-        novelty = -math.log(familiarity[i])
+        excess, novelty = reward[i] - problem.best_reward, -math.log(familiarity[i])
         running = problem.novelty_weight * novelty + problem.reward_weight * excess
         ending = problem.success_stake * success[i] * (1 - failure[i])
         going_on[i] = (1 - success[i]) * (1 - failure[i])

@@ -7,7 +7,7 @@ inputs are, in this order:
     changes         of the coordinates, in the last step and the few before
     actions         this step's and the few before
     gaps            between like readings after the step, such as a position and its target
-    next position   which, like the gaps, only the reward and the endings may depend on
+    next position   which only the reward and the endings may depend on
 """
 
 from itertools import combinations
@@ -73,12 +73,13 @@ class Features:
         gaps = [axes[i] - axes[j] for i, j in pairs if sensors[i].unit == sensors[j].unit]
         self.outcome = np.vstack([*gaps[: TUNING.gaps], axes])
         changes = np.arange(1, lags + 1).repeat(self.coordinates)
-        actions = np.arange(TUNING.longest_delay + 1).repeat(codes.shape[1])
+        self.delay = TUNING.longest_delay if codes.shape[1] <= TUNING.short_code else lags
+        actions = np.arange(self.delay + 1).repeat(codes.shape[1])
         ages = [now, changes, actions, np.zeros(len(self.outcome))]
         self.age: Floats = np.concatenate(ages, dtype=float)  # Of each input, in steps.
         blocks = np.split(np.arange(len(self.age)), np.cumsum([len(each) for each in ages[:-1]]))
         self.position, self.changes, self.actions, outcome = blocks
-        self.gaps, self.next_position = outcome[: -len(now)].copy(), outcome[-len(now) :].copy()
+        self.next_position = outcome[-len(now) :].copy()
         self.next_angles = self.next_position[len(self.plain) :].copy()
         self.last_change = self.changes[: self.coordinates].copy()
         self.action = self.actions[: codes.shape[1]].copy()
@@ -105,7 +106,8 @@ class Features:
         position = np.concatenate([plain[:, :2], np.cos(angles[:, :2]), np.sin(angles[:, :2])], 2)
         turned = (angles[:, :-1] - angles[:, 1:] + np.pi) % (2 * np.pi) - np.pi
         changes = np.concatenate([plain[:, :-1] - plain[:, 1:], turned], axis=2)
-        history = changes[:, 1:].reshape(count, -1), self.codes[rows["actions"]].reshape(count, -1)
+        actions = self.codes[rows["actions"][:, : self.delay + 1]]
+        history = changes[:, 1:].reshape(count, -1), actions.reshape(count, -1)
         inputs = np.hstack([position[:, 1], *history, position[:, 0] @ self.outcome.T])
         return inputs, np.column_stack([changes[:, 0], rows["reward"]])
 

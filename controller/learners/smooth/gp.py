@@ -118,12 +118,13 @@ class GaussianProcess:
         deviation = np.sqrt(data.variances(noises))
         rows = np.column_stack([*phi, data.y]) / deviation[:, None]
         gram = rows.T @ rows
-        # The noise was tuned on a sample, and all the rows together may show it to be more.
-        inflation = np.sqrt(max(_ridge(gram)[1] / len(rows), 1.0))
-        rows, gram = rows / inflation, gram / inflation**2
         weights, misfit, complexity = _ridge(gram)
+        # The noise was tuned on a sample, and all the rows together may show it to be more.
+        inflation = np.sqrt(max(misfit / len(rows), 1.0))
         if with_runs:
             weights = _fit_runs(rows, gram, weights)
+        else:  # Too close a fit would ring around a reward's sharp edges.
+            weights, misfit, complexity = _ridge(gram / inflation**2)
 
         slopes, (bias,), curve = np.split(data.y_unit * weights, [len(a), len(a) + 1])
         linear = np.zeros(len(data.x_mean))

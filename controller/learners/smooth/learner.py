@@ -2,7 +2,7 @@
 
     observe a step:
         score three rival models of motion on the forecasts that they made of it     dynamics.py
-        remember it, with the six steps before it                                    memory.py
+        remember it, with the few steps before it                                    memory.py
         if the latest steps are forecast better without the old ones, drop those     model.py
         do a share of the refitting that falls due as the data grow:
             a Gaussian process for each coordinate's change, and for the reward      gp.py
@@ -12,10 +12,10 @@
         at first, and after a change, take the least tried for a few steps
         value a step at its reward, the stakes of its endings, and its novelty       objective.py
             novelty attracts, unless staying in the episode is all that pays
+            novelty alone counts while nothing pays, or the robot is stuck
         from the present state, at each step of the horizon:                         compiled.py
             keep the last plan, and the futures that are best and least alike
-            branch each on a few actions, and forecast it by the leading model,
-                with later actions weakened to leave a reserve against noise
+            branch each on a few actions, and forecast it by the leading model
         take the first action of the best future                                     planner.py
 
 Sources:
@@ -28,8 +28,6 @@ Sources:
         Systems Using Gaussian Process Models (2016).
     Keeping what is far from anything better: Brown, Szeliski and Winder, Multi-Image Matching Using
         Multi-Scale Oriented Patches (2005), as adaptive non-maximal suppression.
-    Keeping strength in reserve: Richards and How, Robust Stable Model Predictive Control with
-        Constraint Tightening (2006).
     Holding actions: Cagienard, Grieder, Kerrigan and Morari, Move Blocking Strategies in Receding
         Horizon Control (2007).
 """
@@ -79,7 +77,7 @@ class SmoothSettings(Settings):
 
 
 class Smooth(Learner):
-    version = 4
+    version = 5
     Settings = SmoothSettings
 
     def __init__(self, robot: Description, settings: SmoothSettings, seed: int) -> None:
@@ -206,9 +204,7 @@ class Smooth(Learner):
         passes = self.model.passes
         self.objective.observe(step, self.model)
         self.model.refit(np.random.default_rng(self._seed(_FITTING)))
-        x = singles(self.model.features.encode(step)[0].T)
-        ending = step["ended"][0] or self.objective.expected_ending(x)
-        if ending or not passes:
+        if step["ended"][0] or not passes or self.model.passes > passes:
             self.objective.refit(self.model)
         self.problems = {}
 

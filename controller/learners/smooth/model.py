@@ -80,8 +80,6 @@ class Model:
         surprising = np.flatnonzero(misses > TUNING.surprise * self.noise)
         if len(surprising) and self.memory.seen % TUNING.check_every == 0:
             self._check(int(rng.choice(surprising)), int(rng.choice(TUNING.change_windows)))
-            if not self.queue and misses[REWARD] > TUNING.stale * self.noise[REWARD]:
-                self.queue = [(0, REWARD)]  # Or a false promise would hold the robot for long.
 
     def refit(self, rng: np.random.Generator) -> None:
         """Do this step's share of the fitting."""

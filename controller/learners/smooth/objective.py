@@ -5,8 +5,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from controller.learners.smooth.arrays import Flags, Floats, Indices, Rows, Singles, evenly, singles
-from controller.learners.smooth.compiled import Problem, Regression, chance_of
+from controller.learners.smooth.arrays import Flags, Floats, Indices, Rows, evenly, singles
+from controller.learners.smooth.compiled import Problem, Regression
 from controller.learners.smooth.endings import NO_HAZARD, fit_hazard
 from controller.learners.smooth.gp import UNIT_DISTANCE, Function, regression
 from controller.learners.smooth.memory import begins_episode
@@ -52,17 +52,13 @@ class Objective:
             self.searching_until = self.steps + 2 * TUNING.patience
             self.patience *= 2  # It may be that nothing better can be had.
 
-    def expected_ending(self, x: Singles) -> bool:
-        chances = chance_of(self.success, x) + chance_of(self.failure, x)
-        return bool(chances[0] > TUNING.false_alarm)
-
     def refit(self, model: Model) -> None:
         rows = model.memory.rows
         won, current = self._succeeded(rows), rows["number"] >= self.successes_from
         lost, won = rows["ended"] & ~won, won & current
         inputs, _ = model.features.encode(rows)
-        self.success = fit_hazard(model.features, inputs[current], won[current], convex=True)
-        self.failure = fit_hazard(model.features, inputs, lost, convex=False)
+        self.success = fit_hazard(model.features, inputs[current], won[current])
+        self.failure = fit_hazard(model.features, inputs, lost)
         self.prize = float(rows["reward"][won].mean()) if won.any() else 0.0
         self.penalty = float(rows["reward"][lost].mean()) if lost.any() else 0.0
 
@@ -101,21 +97,13 @@ class Objective:
             reward_weight, novelty_weight, familiar = 0.0, 1.0, _around_visits
             failure_stake = -1 - future
 
-        # A plan that needs all the robot's strength has none left to correct for noise.
-        # In a race to a goal, holding back costs more than an error does.
-        dynamics, codes = model.dynamics, model.features.body.codes
-        noise = np.median(model.noise[:REWARD] / model.units[model.features.last_change])
-        reserve = min(TUNING.reserve * noise, TUNING.most_reserve)
-        reserve *= stance in (Stance.CAUTIOUS, Stance.CURIOUS)
         return Problem(
             body=model.features.body,
-            dynamics=dynamics.regression,
-            later_codes=singles(codes + reserve * (codes.mean(axis=0) - codes)),
-            traits=singles(dynamics.traits(model.units) / _RESOLUTION),
+            dynamics=model.dynamics.regression,
+            traits=singles(model.dynamics.traits(model.units) / _RESOLUTION),
             reward=model.reward,
             reward_weight=reward_weight,
             best_reward=best,
-            headroom=TUNING.headroom * fade * (best - low),
             familiarity=familiar(model),
             novelty_weight=novelty_weight,
             success=self.success,

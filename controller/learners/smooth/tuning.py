@@ -7,8 +7,9 @@ from dataclasses import dataclass
 class Tuning:
     # Memory.
     lags: int = 6  # Earlier changes that a model may look back on.
-    longest_delay: int = 12  # The same, of actions.
-    reward_lags: int = 2  # The same, for the reward.
+    longest_delay: int = 12  # The same, of actions...
+    short_code: int = 5  # ...that take at most so many inputs each. More would be too slow.
+    reward_lags: int = 2  # Earlier steps that the reward may depend on.
     gaps: int = 6  # Pairs of readings whose difference the reward may depend on.
     capacity: int = 1024  # Steps.
     kept_of_rehearsal: int = 256
@@ -28,7 +29,7 @@ class Tuning:
     tuning_rows: int = 96  # The sample on which hyperparameters are tuned.
     tuning_rounds: int = 6
     tuning_rate: float = 0.3
-    centres: int = 128
+    centres: int = 160
     unexplained: float = 0.1  # Centres are added until they miss only this share of the noise.
     run_steps: int = 16  # Motion is also fitted to its sums over so many steps.
 
@@ -46,15 +47,14 @@ class Tuning:
     # Noticing that the robot has changed.
     surprise: float = 1.5  # A miss of this many times the noise prompts a check.
     check_every: int = 2
-    stale: float = 3.0  # A reward that is missed by this many times its noise prompts a refit.
     change_windows: tuple[int, int] = (16, 48)  # Steps judged: for a gross change, and a subtle.
     reward_tolerance: float = 0.2  # Of the rewards' spread. A smaller change is let pass.
     change_evidence: float = 16.0  # Nats.
 
     # Endings.
     ending_rows: int = 512
-    false_alarm: float = 0.1  # A step that was this likely to end prompts a refit.
-    ending_penalty: float = 0.1
+    ending_rounds: int = 24
+    ending_penalty: float = 0.03
 
     # Exploring.
     landmarks: int = 96  # Remembered steps from which novelty is measured.
@@ -62,9 +62,8 @@ class Tuning:
     curiosity: float = 0.05  # Of the spread of the rewards.
     caution: float = 0.002  # Of the cost of a failure.
     lure: float = 0.0004  # Of the worth of a success.
-    half_life: int = 100  # Steps in which curiosity, caution, lure and headroom halve.
+    half_life: int = 100  # Steps in which curiosity, caution and lure halve.
     least_reach: float = 0.05  # Of a sensor's range. Caution allows this much at least.
-    headroom: float = 0.1  # How far a reward may beat the best seen, as a share of their spread.
     retry_growth: float = 4.0  # A search risks one more penalty as the run grows by this factor.
     patience: int = 16  # Steps of keeping still for poor rewards, before the first search.
     poor: float = 0.33  # Of the way from the worst reward to the best.
@@ -80,8 +79,6 @@ class Tuning:
     hold_growth: int = 4  # Steps of the horizon in which a hold may lengthen by one.
     branching: int = 3  # Children of each future that is kept.
     lookahead: float = 30.0  # A candidate is ranked as if its last reward lasted this long.
-    reserve: float = 2.5  # Of later actions' strength. Times the noise, as a share of a change.
-    most_reserve: float = 0.2
     plan_life: int = 100  # Steps between fresh plans. It bounds the planning on resuming.
 
 
