@@ -6,6 +6,7 @@ Runs are short, since most steps are wasted early. With and without a rule, they
 import argparse
 import functools
 import math
+import random
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean, stdev
@@ -19,10 +20,9 @@ from controller.budget import Budget
 from controller.learners.forest import Forest, ForestSettings
 from controller.learners.forest.tuning import Tuning
 from controller.loop import run_trial
-from drivers.contract import Outcome
+from drivers.contract import Driver, Outcome
 from drivers.simulator import SimulatorDriver
-from firmware_protocol.description import Readings
-from sim.crawler import CrawlerSettings
+from firmware_protocol.description import Description, Readings, Sensor
 from sim.gripper import GripperSettings
 from sim.line import LineSettings
 
@@ -48,6 +48,25 @@ class OtherUnits(SimulatorDriver):
         return hand, 3 * (1 - block), grip
 
 
+class MovedLamp(Driver):
+    """A cart on a rail earns most under a lamp, which is moved after 300 steps."""
+
+    description = Description("cart", (Sensor("x", "continuous", 0, 1),), ("back", "wait", "on"))
+
+    def __init__(self, seed: int) -> None:
+        self.rng, self.steps = random.Random(seed), 0
+
+    def reset(self) -> Readings:
+        self.x = self.rng.random()
+        return (self.x,)
+
+    def step(self, action: int) -> Outcome:
+        self.steps += 1
+        self.x = min(max(self.x + (action - 1) * self.rng.uniform(0.05, 0.1), 0), 1)
+        lamp = 0.7 if self.steps <= 300 else 0.3
+        return Outcome((self.x,), 1 - abs(self.x - lamp), False)
+
+
 def shortened(name: str, title: str, episodes: int) -> Task:
     return TASKS[name]._replace(title=title, budget=Budget(MOST_STEPS, episodes))
 
@@ -62,11 +81,7 @@ OTHER_UNITS = shortened("gripper", "Gripper, in other units, 40 episodes", 40)._
 REWIRED_GRIPPER = shortened("gripper", "Gripper, rewired at step 120, 12 episodes", 12)._replace(
     build=lambda seed: Rewired(GRIPPER.build(seed), after=120)
 )
-REWIRED_CRAWLER = Task(
-    "Crawler, rewired at step 250, 750 steps",
-    lambda seed: Rewired(SimulatorDriver(CrawlerSettings(analog=True), seed), after=250),
-    Budget(750, episode_limit=EPISODE_LIMIT),
-)
+MOVED_LAMP = Task("A cart under a lamp that is moved, 450 steps", MovedLamp, Budget(450))
 LINE = Task(
     "Line follower, 600 steps",
     functools.partial(SimulatorDriver, LineSettings()),
@@ -86,7 +101,7 @@ RULES = {
     "Short steps are repeated": (CAR, Tuning(reach=0.0)),
     "A doubtful move may do nothing": (GRIPPER, Tuning(idleness=0)),
     "A doubtful move may end the task": (LINE, Tuning(peril=0)),
-    "A leaf drops outdated steps": (REWIRED_CRAWLER, Tuning(change_price=math.inf)),
+    "A leaf drops outdated steps": (MOVED_LAMP, Tuning(change_price=math.inf)),
     "An overdue success restarts the search": (REWIRED_GRIPPER, Tuning(grace=10**9)),
 }
 

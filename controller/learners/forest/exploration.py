@@ -72,9 +72,9 @@ class Schedule:
         # One penalty can be mistaken for a wall across the world, so risk grows with the wait.
         risk = (usual - float(rewards.min())) * spell**2
         if self._waits:  # When a success is overdue, search and retry by turns.
-            searching = self._waited // self._patience() % 2 == 1
-            idleness = self.tuning.idleness * (not searching)
-            return Exploration(searching, self.optimism / self._successes, risk, idleness)
+            turn = self._waited // self._patience()
+            idleness = self.tuning.idleness * (turn == 0)
+            return Exploration(turn % 2 == 1, self.optimism / self._successes, risk, idleness)
         optimism = self.optimism / (1 + spell)
         if rewards.mean() > 0:  # It earns, so it looks around once, and only if that seems safe.
             peril = self.tuning.peril * self._has_failed

@@ -53,7 +53,7 @@ class ForestSettings(Settings):
 
 
 class Forest(Learner):
-    version = 5
+    version = 6
     Settings = ForestSettings
 
     def __init__(

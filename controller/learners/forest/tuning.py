@@ -49,10 +49,10 @@ class Tuning:
     sweeps: int = 24
 
     # Exploration.
-    count_width: float = 0.09  # Of the kernel that counts visits. Noise widens it.
+    count_width: float = 0.08  # Of the kernel that counts visits. Noise widens it.
     prior_count: float = 0.2
     search_bonus: float = 10.0  # In spreads of value.
-    state_bonus: float = 1.0  # Of that, for reaching a new state.
+    state_bonus: float = 0.5  # Of that, for reaching a new state.
     bonus_discount: float = 0.9
     search_spell: int = 100
     overdue: int = 3  # A success is overdue after this many times the usual wait,
@@ -60,5 +60,5 @@ class Tuning:
 
     # Caution. A move's doubt is 1 with no steps nearby to vouch for it, and falls as they gather.
     half_doubt: float = 0.3  # So many halve it.
-    idleness: float = 1.0  # After a success: the chance that a doubtful move does nothing.
+    idleness: float = 0.8  # After a success: the chance that a doubtful move does nothing.
     peril: float = 0.02  # Where staying in pays: the chance that it ends the task.

@@ -57,8 +57,8 @@ def lengths(driver, learner, episodes, steps=1500, limit=None):
 
 @pytest.fixture(scope="module")
 def trained():
-    driver = SimulatorDriver(GRIPPER, 0)
-    learner = forest(driver)
+    driver = SimulatorDriver(GRIPPER, 1)
+    learner = forest(driver, seed=1)
     return learner, lengths(driver, learner, 30)
 
 
