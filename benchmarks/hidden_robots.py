@@ -202,7 +202,162 @@ def courier() -> Rules:
     return Rules(COMPASS, [4, 4], [(1, 2, False)], move, lambda state: sure(*state[:2]))
 
 
+def inchworm() -> Rules:
+    """One of two feet holds the floor, and its body has three lengths. It senses only the foot.
+
+    Its odometer is noisy, and a foot sometimes fails to take hold.
+    """
+
+    def move(state: tuple[int, int], action: int) -> Moves:
+        front_holds, length = state
+        if action == 2:
+            return [(0.9, (1 - front_holds, length), 0), (0.1, state, 0)]
+        after = min(max(length + 1 - 2 * action, 0), 2)
+        return [(1, (front_holds, after), (after - length) * (1 - 2 * front_holds) / 2)]
+
+    return Rules("stretch shrink swap", [2], [(0, 0)], move, lambda s: flipped([s[0]], 0.03), 0.15)
+
+
+def kiln() -> Rules:
+    """A part is raw for three steps after loading, good for two, and then burnt.
+
+    A switch senses that a part is in. Unloading pays for a good one, and costs for any other.
+    """
+
+    def move(age: int, action: int) -> Moves:
+        if age < 0:
+            return [(1, 0 if action == 1 else -1, 0)]
+        if action == 2:
+            return [(1, -1, 1 if age in (3, 4) else -0.2)]
+        return [(0.95, min(age + 1, 5), 0), (0.05, age, 0)]
+
+    return Rules("wait load unload", [2], [-1], move, lambda age: sure(age >= 0), 0.2)
+
+
+def sprinkler() -> Rules:
+    """A hidden valve sends water to the bed at one end of a rail or the other. A button flips it.
+
+    Watering pays at the bed that is dry, if the valve leads there. Then the other bed is dry.
+    """
+
+    def move(state: tuple[int, int, int], action: int) -> Moves:
+        x, valve, dry = state
+        if action < 2:
+            return [(0.92, (min(max(x + 2 * action - 1, 0), 2), valve, dry), 0), (0.08, state, 0)]
+        if x == 1:
+            return [(1, (x, 1 - valve, dry), 0)]
+        watered = x // 2 == valve == dry
+        return [(1, (x, valve, dry ^ watered), 1 if watered else -0.05)]
+
+    def see(state: tuple[int, int, int]) -> Sights:
+        return flipped([state[0] == 0, state[0] == 2], 0.02)
+
+    return Rules("left right press", [2, 2], [(1, 0, 0), (1, 1, 0)], move, see, 0.1)
+
+
+def paddle() -> Rules:
+    """A leg with three heights and three reaches. Only a poor switch senses its full reach."""
+
+    def move(state: tuple[int, int], action: int) -> Moves:
+        height = min(max(state[0] + (1, -1, 0, 0)[action], 0), 2)
+        reach = min(max(state[1] + (0, 0, 1, -1)[action], 0), 2)
+        return [(0.95, (height, reach), (state[1] - reach) * (height == 0)), (0.05, state, 0)]
+
+    return Rules("up down out in", [2], [(2, 0)], move, lambda s: flipped([s[1] == 2], 0.05), 0.3)
+
+
+def climber() -> Rules:
+    """A sliding body with a clamp at each end, which sometimes sticks. It senses one clamp."""
+
+    def move(state: tuple[int, int, int], action: int) -> Moves:
+        top, bottom, length = state
+        if action < 2:
+            return [(0.95, (top ^ (action == 0), bottom ^ action, length), 0), (0.05, state, 0)]
+        after = min(max(length + 5 - 2 * action, 0), 2)
+        return [(1, (top, bottom, after), (after - length) * (top - bottom) / 2 - 0.02)]
+
+    return Rules("top bottom out in", [2], [(0, 0, 0)], move, lambda s: flipped([s[0]], 0.05), 0.2)
+
+
+def packer() -> Rules:
+    """Parts come by at random. Sealing a box pays if it holds just three, which are not sensed."""
+
+    def move(state: tuple[int, int], action: int) -> Moves:
+        held, part = state
+        after = (min(held + part, 4), held, 0)[action]
+        reward = (action == 2) * (2 if held == 3 else -0.3)
+        return [(0.6, (after, 1), reward), (0.4, (after, 0), reward)]
+
+    return Rules("take skip seal", [2], [(0, 0)], move, lambda s: flipped([s[1]], 0.02), 0.2)
+
+
+def patrol() -> Rules:
+    """Three of five posts on a ring must be touched in order. Only the last touch pays."""
+
+    def move(state: tuple[int, int], action: int) -> Moves:
+        x, done = state
+        if action < 2:
+            return [(0.93, ((x + 2 * action - 1) % 5, done), 0), (0.07, state, 0)]
+        done += x == (0, 3, 1)[done]
+        return [(1, (x, done % 3), done == 3)]
+
+    return Rules("back on touch", [5], [(0, 0)], move, lambda state: sure(state[0]), 0.1)
+
+
+def winch() -> Rules:
+    """A load rises only while a hidden pawl is in. Letting go from the top pays."""
+
+    def move(state: tuple[int, int], action: int) -> Moves:
+        height, pawl = state
+        if action == 0:
+            return [(0.9, (min(height + pawl, 4), pawl), -0.05), (0.1, state, -0.05)]
+        return [(1, (0, 1 - pawl), 2 * (height == 4)) if action == 1 else (1, state, 0)]
+
+    return Rules("wind pawl wait", [2], [(0, 0)], move, lambda s: flipped([s[0] > 1], 0.1), 0.3)
+
+
+def backlash() -> Rules:
+    """A gear has two steps of slack. It is paid for reaching each end of its travel in turn."""
+
+    def move(state: tuple[int, int, int], action: int) -> Moves:
+        (x, slack, end), way = state, 2 * action - 1
+        if 0 <= slack + way <= 2:
+            return [(1, (x, slack + way, end), 0)]
+        x = min(max(x + way, 0), 3)
+        return [(0.95, (x, slack, 3 - end if x == end else end), x == end), (0.05, state, 0)]
+
+    def see(state: tuple[int, int, int]) -> Sights:
+        return flipped([state[0] == 0, state[0] == 3], 0.03)
+
+    return Rules("left right", [2, 2], [(1, 1, 3)], move, see, 0.1)
+
+
+def tide() -> Rules:
+    """Each end of a rail pays at its own phases of a cycle of six, which is sensed poorly."""
+
+    def move(state: tuple[int, int], action: int) -> Moves:
+        x = min(max(state[0] + (-1, 1, 0)[action], 0), 2)
+        reward = 1 if state in ((0, 0), (0, 5), (2, 3)) else -0.2
+        return [(1, (x, (state[1] + 1) % 6), reward * (action == 2))]
+
+    def see(state: tuple[int, int]) -> Sights:
+        return [(chance, (state[0], *bit)) for chance, bit in flipped([state[1] < 2], 0.1)]
+
+    return Rules("left right gather", [3, 2], [(1, phase) for phase in range(6)], move, see, 0.3)
+
+
+def mail() -> Rules:
+    """A letter sent to the bin that its label names pays three steps later."""
+
+    def move(state: tuple[int, ...], action: int) -> Moves:
+        label, *due = state
+        return [(0.5, (new, action == label, *due[:-1]), due[-1]) for new in (0, 1)]
+
+    return Rules("left right", [2], [(0, 0, 0, 0)], move, lambda state: sure(state[0]), 0.2)
+
+
 DEVELOPMENT = (
     *(pump, swing, hatch, sorter, valve, gait, feeders, drill, lock, carousel, motor),
-    *(orchard, crossing, walker, half_blind, shuttle, courier),
+    *(orchard, crossing, walker, half_blind, shuttle, courier, inchworm, kiln, sprinkler),
+    *(paddle, climber, packer, patrol, winch, backlash, tide, mail),
 )

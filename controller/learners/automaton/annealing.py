@@ -109,13 +109,6 @@ def assign(fit: Fit, t: int, new_state: int) -> None:
                     fit.label[state] = reading
 
 
-@inner
-def came_from(fit: Fit, state: int, action: int) -> Any:
-    """A state from which the action usually leads to this one, or 0."""
-    source = fit.predecessor[action, state]
-    return source if fit.successor[action, source] == state else 0
-
-
 # Scoring
 
 
@@ -156,9 +149,7 @@ def score_states(fit: Fit) -> Any:
                 wrong += shown * fit.distance[label, reading]
                 total += shown * math.log(fit.confusion[label, reading] + 1e-9)
     right -= wrong
-    rate = (wrong + _RARE) / (wrong + right + 3)
-    fit.misreading = capped = min(rate, fit.most_misreading)
-    total += wrong * math.log(capped / rate) + right * math.log((1 - capped) / (1 - rate))
+    fit.misreading = (wrong + _RARE) / (wrong + right + 3)
     return total + log_beta(wrong, right, _RARE, 3.0)
 
 
@@ -188,51 +179,35 @@ def score_moves(fit: Fit) -> Any:
     total += log_beta(slips, moves, _RARE, 2.0)
     total += log_rising(_RARE, branches) - (branches + _RARE) * math.log(exposure + 2)
 
-    # Starts follow a Chinese restaurant process, with whichever concentration suits them best.
-    starts, best, edge = 0, -np.inf, fit.first_edge[fit.actions, START]
+    # Starts follow a Chinese restaurant process.
+    edge = fit.first_edge[fit.actions, START]
     while edge:
-        total += math.lgamma(fit.uses[edge]) - math.log(fit.readings)
+        total += math.lgamma(fit.uses[edge]) + math.log(fit.start_scatter / fit.readings)
         fit.arrivals[fit.label[fit.target[edge]]] += 1
-        starts, edge = starts + 1, fit.next_edge[edge]
-    for scatter in (0.05, 0.5, 3.0, 20.0):
-        value = starts * math.log(scatter) - log_rising(scatter, 1.0 * fit.leaves[fit.actions, 0])
-        if value > best:
-            best, fit.scatter = value, scatter
-    return total + best
+        edge = fit.next_edge[edge]
+    return total
 
 
 @inner
-def tally_edges(fit: Fit) -> Any:
-    """Count the edges by their labels. An edge and the one that undoes it count once in all.
-
-    Return how often an action with no inverse brings a second state to the same place.
-    """
+def tally_edges(fit: Fit) -> None:
+    """Count the edges by their labels. An edge and the one that undoes it count once in all."""
     for index in range(min(fit.actions * fit.readings * fit.readings, len(fit.follows))):
         fit.follows[index] = 0
-    clashes = 0.0
     for action in range(fit.actions):
         inverse = fit.inverse[action]
         fit.undone[action] = fit.not_undone[action] = 0
         for label in range(fit.readings):
-            fit.blocked[action, label] = fit.open[action, label] = 0
-            fit.departures[action, label] = fit.entries[action, label] = 0
-        for state in range(fit.states):
-            fit.group[state] = 0
+            fit.blocked[action, label] = fit.open[action, label] = fit.departures[action, label] = 0
         for state in range(FIRST, fit.states):
             label, successor = fit.label[state], fit.successor[action, state]
             if not successor:
                 fit.blocked[action, label] += fit.stays[action, state] > 0
                 continue
             share = 1.0
-            if inverse == NONE:
-                if successor >= FIRST:
-                    clashes += fit.group[successor]
-                    fit.group[successor] = 1
-                    fit.entries[action, fit.label[successor]] += 1
-            elif fit.successor[inverse, successor] == state:
+            if inverse != NONE and fit.successor[inverse, successor] == state:
                 share = 0.5
                 fit.undone[min(action, inverse)] += share
-            elif fit.first_edge[inverse, successor]:
+            elif inverse != NONE and fit.first_edge[inverse, successor]:
                 fit.not_undone[min(action, inverse)] += 1
             fit.open[action, label] += share
             edge = fit.first_edge[action, state]
@@ -243,14 +218,13 @@ def tally_edges(fit: Fit) -> Any:
                     fit.follows[slot(fit, action, label, fit.label[target])] += weight
                     fit.departures[action, label] += weight
                     fit.arrivals[fit.label[target]] += weight
-    return clashes
 
 
 @inner
 def score_edges(fit: Fit) -> Any:
     """Which edges there are. States with one label tend to have edges to the same labels."""
-    clashes = tally_edges(fit)
-    total = states = edges = chance_clashes = 0.0
+    tally_edges(fit)
+    total = states = edges = 0.0
     for index in range(min(fit.actions * fit.readings * fit.readings, len(fit.follows))):
         if fit.follows[index]:
             total += log_rising(1 / fit.readings, np.float64(fit.follows[index]))
@@ -263,57 +237,16 @@ def score_edges(fit: Fit) -> Any:
         for action in range(fit.actions):
             total += log_beta(fit.blocked[action, label], fit.open[action, label], 0.1, 0.15)
             total -= math.lgamma(fit.departures[action, label] + 1)
-            entries = fit.entries[action, label]
-            if entries > 1:
-                chance_clashes += entries - clones * (1 - (1 - 1 / clones) ** entries)
     for action in range(fit.actions):
         total += log_beta(fit.undone[action], fit.not_undone[action], 2.0, 0.2)
     fit.novelty = (states + 1) / (max(edges, states) + 2)
-    fit.clash = min(1.0, (clashes + 0.1) / (chance_clashes + 1))
-    total += chance_clashes + log_rising(0.1, clashes)
-    total -= (clashes + 0.1) * math.log(chance_clashes + 1)
     return total + log_beta(states, max(0.0, edges - states), 1.0, 1.0)
-
-
-@inner
-def score_loop(fit: Fit, loop: NDArray[np.int64], strict: bool) -> Any:
-    """What a loop saves: an edge wherever it closes, less the cost of its exceptions.
-
-    To a strict count, a walk that is back before the loop's end has not closed it.
-    """
-    length, period = loop[0], 1
-    for index in range(length):  # Walks from several states go round one cycle of a periodic loop.
-        while period < length and (length % period or loop[1 + index] != loop[1 + index % period]):
-            period += 1
-    closed = broken = saved = 0.0
-    for start in range(FIRST, fit.states):
-        state, early, blocked = start, False, False
-        for index in range(length):
-            action, early = loop[1 + index], early or (index > 0 and state == start)
-            after, inverse = fit.successor[action, state], fit.inverse[action]
-            if not after and fit.stays[action, state]:
-                blocked = index >= period
-            elif not after and inverse != NONE:
-                after = came_from(fit, state, inverse)
-            state = after
-            if not state:
-                break
-        if state != start:
-            broken += 1 if state else 2 * blocked
-        elif not (early and strict):
-            closed += 1
-            saved += math.log(fit.clones[fit.label[start]]) + 0.5
-    share = period / length
-    fit.work += 4 * fit.states * length
-    return saved * share + log_beta(closed * share, broken * share, 2.0, 0.1)
 
 
 @inner
 def score(fit: Fit) -> Any:
     """The log probability of the history and its states, with every rate integrated out."""
     total = fit.reward_score + score_states(fit) + score_moves(fit) + score_edges(fit)
-    for index in range(fit.loops):
-        total += max(0.0, score_loop(fit, fit.loop[index], NO))
     fit.work += fit.actions * (20 * fit.states + fit.readings * (fit.readings + 150))
     return total
 
@@ -323,34 +256,17 @@ def score(fit: Fit) -> Any:
 
 @inner
 def implied(fit: Fit, state: int, action: int) -> Any:
-    """Where an untried move must lead, if it undoes a known one or closes a loop. Otherwise 0."""
-    if fit.inverse[action] != NONE and came_from(fit, state, fit.inverse[action]):
-        return came_from(fit, state, fit.inverse[action])
-    for index in range(fit.loops):
-        length = fit.loop[index, 0]
-        for place in range(2 * length):  # Each place in the loop, and then in its mirror image.
-            way = 1 if place < length else -1
-            end = state
-            for back in range(length):
-                step = fit.loop[index, 1 + (place - way * back) % length]
-                step = step if way > 0 else fit.inverse[step]
-                if step == NONE or (back == 0 and step != action):
-                    end = 0
-                elif back:
-                    source, inverse = came_from(fit, end, step), fit.inverse[step]
-                    end = source if source or inverse == NONE else fit.successor[inverse, end]
-                if not end:
-                    break
-            if end and end != state:
-                return end
-    return 0
+    """Where an untried move must lead, if it undoes a known one. Otherwise 0."""
+    inverse = fit.inverse[action]
+    if inverse == NONE:
+        return 0
+    source = fit.predecessor[inverse, state]
+    return source if fit.successor[inverse, source] == state else 0
 
 
 @inner
 def undo_chance(fit: Fit, action: int) -> Any:
     pair = min(action, fit.inverse[action])
-    if pair == NONE:
-        return 0.95
     return (fit.undone[pair] + 2) / (fit.undone[pair] + fit.not_undone[pair] + 2.2)
 
 
@@ -368,11 +284,12 @@ def predict(fit: Fit, state: int, action: int) -> tuple[float, float, float, flo
     """
     leaves, stays, slip = fit.leaves[action, state], fit.stays[action, state], fit.slip
     if state == START:
-        return 0.0, 1 / (leaves + fit.scatter), 0.0, fit.scatter / (leaves + fit.scatter), 0
+        each = 1 / (leaves + fit.start_scatter)
+        return 0.0, each, 0.0, each * fit.start_scatter, 0
     if leaves:
         each = (1 - slip) / (leaves + fit.branching)
         return slip, each, 0.0, each * fit.branching, 0
-    fit.work += 20 + 40 * fit.loops
+    fit.work += 20
     target = implied(fit, state, action) if stays <= 2 else 0
     trust = undo_chance(fit, action) if target else 0.0
     blocked = blocked_chance(fit, action, fit.label[state]) * (1 - trust)
@@ -394,8 +311,7 @@ def entry_chance(fit: Fit, state: int, action: int, target: int) -> Any:
     """That a new edge to the target's label leads to the target, given the edges that it has."""
     chance, inverse = (1 - fit.novelty) / max(fit.clones[fit.label[target]], 1), fit.inverse[action]
     if inverse == NONE:
-        source = came_from(fit, target, action)
-        return chance * fit.clash if source and source != state else chance
+        return chance
     taken = fit.first_edge[inverse, target] and fit.successor[inverse, target] != state
     return chance * (1 - undo_chance(fit, action)) if taken else chance
 
@@ -530,14 +446,12 @@ def draw(fit: Fit, t: int, message: NDArray[np.float64], greedy: bool) -> Any:
 def recreate(fit: Fit, greedy: bool) -> None:
     """Draw states for the changed steps, taking the gaps that they leave in a random order."""
     gaps = 0
-    for index in range(fit.changes):
-        t = fit.changed[index]
+    for t in fit.changed[: fit.changes]:
         if origin(fit, t) != NONE:
             place = int(uniform(fit) * (gaps + 1))
             fit.gaps[gaps], fit.gaps[place] = fit.gaps[place], t
             gaps += 1
-    for index in range(gaps):
-        start = fit.gaps[index]
+    for start in fit.gaps[:gaps]:
         end = start + 1
         while end < fit.length and fit.state[end] == NONE and fit.action[end] != fit.actions:
             end += 1
@@ -571,7 +485,7 @@ def ruin(fit: Fit, focus: int) -> None:
             fit.group[fit.state[t]] = 1
             visits += fit.visits[fit.state[t]]
     if not long and uniform(fit) < 0.5:
-        if uniform(fit) * visits > _LARGEST_RUIN:
+        if max(uniform(fit), 0.5) * visits > _LARGEST_RUIN:
             return
         start, end = 0, fit.length
     for t in range(start, end):
@@ -579,67 +493,17 @@ def ruin(fit: Fit, focus: int) -> None:
             change(fit, t, NONE)
     fit.work += end - start
 
-    # Propose at times as if the robot were cleaner or noisier, or its world larger or smaller.
+    # Propose at times as if the robot were noisier or surer, or its world larger or smaller.
     rates = fit.misreading, fit.slip, fit.branching, fit.novelty
-    noise, size = uniform(fit), uniform(fit)
-    if noise < 0.25 and fit.misreading + fit.slip < 0.02:
-        fit.misreading = fit.slip = fit.branching = 1e-12
-    elif 0.25 < noise < 0.45:
-        fit.branching = 1e-9
-    elif 0.45 < noise < 0.6:
+    noise, size = uniform(fit) / fit.noise_share, uniform(fit) / fit.size_share
+    if noise < 0.5:
         fit.misreading, fit.slip = max(fit.misreading, 0.03), max(fit.slip, 0.1)
-    if size < 0.5:
-        fit.novelty = 0.9 if size < 0.25 else min(fit.novelty, 0.1)
+    elif noise < 1:
+        fit.branching = 1e-9
+    if size < 1:
+        fit.novelty = 0.9 if size < 0.5 else min(fit.novelty, 0.1)
     recreate(fit, fit.changes >= 20 or uniform(fit) < 0.5)
     fit.misreading, fit.slip, fit.branching, fit.novelty = rates
-
-
-@inner
-def root(fit: Fit, state: int) -> Any:
-    while fit.group[state] != state:
-        state = fit.group[state]
-    return state
-
-
-@inner
-def merge(fit: Fit, state: int) -> None:
-    """Merge a state with one of its clones, and then the successors that this makes the same."""
-    successors, queue = fit.joint_successor, fit.queue
-    clones = merged = conflicts = 0
-    for other in range(fit.states):
-        fit.group[other] = other
-        for action in range(fit.actions):
-            successors[action, other] = fit.successor[action, other]
-        if fit.visits[other] and other != state and fit.label[other] == fit.label[state]:
-            clones += 1
-            queue[1] = other if uniform(fit) * clones < 1 else queue[1]
-    fit.work += 3 * fit.states * fit.actions
-    queue[0], waiting = state, 2 if clones else 0
-    while waiting:
-        waiting -= 2
-        kept, gone = root(fit, queue[waiting]), root(fit, queue[waiting + 1])
-        if fit.visits[kept] < fit.visits[gone]:
-            kept, gone = gone, kept
-        if fit.label[kept] != fit.label[gone]:
-            conflicts += 1
-            if conflicts > 1 + merged // 4:
-                return
-            if min(kept, gone) < FIRST or fit.visits[gone] > 2:  # Too sure to be a misreading.
-                continue
-        if kept == gone:
-            continue
-        fit.group[gone], merged = kept, merged + 1
-        for action in range(fit.actions):
-            ours, theirs = successors[action, kept], successors[action, gone]
-            if theirs and (not ours or root(fit, ours) == kept):
-                successors[action, kept] = theirs
-            elif theirs and root(fit, theirs) != kept and waiting < len(queue):
-                queue[waiting], queue[waiting + 1] = ours, theirs
-                waiting += 2
-    for t in range(fit.length if merged else 0):
-        if fit.group[fit.state[t]] != fit.state[t]:
-            change(fit, t, root(fit, fit.state[t]))
-    fit.work += fit.length
 
 
 @inner
@@ -678,10 +542,8 @@ def anneal(fit: Fit, path: NDArray[np.int64], foci: NDArray[np.int64], work: int
     for focus in foci:
         if fit.work > work:
             break
-        fit.changes, kind, differs = 0, uniform(fit), False
-        if kind < fit.merge_share:
-            merge(fit, fit.state[focus])
-        elif kind < fit.merge_share + fit.split_share:
+        fit.changes, differs = 0, False
+        if uniform(fit) < fit.split_share:
             split(fit, focus)
         else:
             ruin(fit, focus)
@@ -700,44 +562,9 @@ def anneal(fit: Fit, path: NDArray[np.int64], foci: NDArray[np.int64], work: int
 
 
 @entry
-def score_loops(fit: Fit, loops: NDArray[np.int64], scores: NDArray[np.float64]) -> None:
-    for index in range(len(loops)):
-        scores[index] = score_loop(fit, loops[index], YES)
-
-
-@inner
-def export(fit: Fit, out: Any, state: int, action: int, target: int, chance: float) -> None:
-    edge = edge_to(fit, state, action, target)
-    out.source, out.action, out.target, out.chance = state, action, target, chance
-    for grade in range(len(out.grades)):
-        out.grades[grade] = grade_chance(fit, edge, action, grade)
-
-
-@entry
-def tabulate(fit: Fit, edges: NDArray[Any], unknown: NDArray[np.float64]) -> int:
-    """Fill in a POMDP's edges, and say how many there are.
-
-    A rare branch hardly counts. It is often a flaw in the machine, and a plan would wait for it.
-    """
-    size = 0
-    for state in range(fit.states):
-        for action in range(fit.actions + 1):
-            if (state == START) != (action == fit.actions) or START < state < FIRST:
-                continue
-            stay, each, follow, unknown[state, action], target = predict(fit, state, action)
-            if fit.visits[state]:
-                export(fit, edges[size], state, action, state, stay)
-                size += 1
-            edge, successor = fit.first_edge[action, state], fit.successor[action, state]
-            target, follow = (successor or target), follow + each * fit.leaves[action, state]
-            while edge:
-                if fit.target[edge] != state and fit.target[edge] != successor:
-                    chance = each * (fit.uses[edge] - 0.9 * (state != START))
-                    chance *= 0.01 if chance < _RARE and state != START else 1.0
-                    export(fit, edges[size], state, action, fit.target[edge], chance)
-                    size, follow = size + 1, follow - chance
-                edge = fit.next_edge[edge]
-            if target:
-                export(fit, edges[size], state, action, target, follow)
-                size += 1
-    return size
+def tabulate(fit: Fit, out: NDArray[np.float64]) -> None:
+    for state in range(FIRST, fit.states):
+        for action in range(fit.actions if fit.visits[state] else 0):
+            stay, _, _, other, target = predict(fit, state, action)
+            out[0, state, action], out[2, state, action] = stay, other
+            out[1, state, action] = fit.successor[action, state] or target

@@ -17,9 +17,9 @@ class Bursts:
         self.models, self.history, self.progress = models, models.history, Progress()
         self.rng, self.action_rng = CounterRng(seed, "bursts"), CounterRng(seed, "burst actions")
         self.steps_left = TUNING.burst  # Until the next decision.
-        self.novel_steps = 0  # Since the last.
 
         self.bursting = False
+        self.touring = 0
         self.repetition = 0.0  # The chance that a random burst repeats its last action.
         self.example = range(0)  # The steps of the history that are still to be retraced.
 
@@ -29,22 +29,22 @@ class Bursts:
             return None
         if self.example:
             return self._retrace()
+        if self.touring:
+            return self._stalest(step)
         draw = self.action_rng.at(step)
         if draw < self.repetition:
             return int(self.history.steps["action"][-1])
         return int((draw - self.repetition) / (1 - self.repetition) * self.history.reset)
 
-    def observe(self, action: int, reward: float, terminated: bool, novel: bool) -> None:
-        """A step is `novel` if the model had hardly seen its move, and so is still exploring."""
-        blind, path = self.bursting and not self.example, self.models.acting.path
+    def observe(self, action: int, reward: float, terminated: bool) -> None:
+        blind, path = self.bursting and not (self.example or self.touring), self.models.acting.path
         self.progress.add(action, reward, terminated, not self.bursting, blind)
-        self.novel_steps += novel and not self.bursting
         self.steps_left -= 1
         if self.example:
             if self.example.stop <= len(path) and path[-2] == path[self.example[0] - 1]:
                 self.example = self.example[1:]
             if not self.example or self.example.stop > len(path):
-                self.cancel()
+                self.example = self._good_stretch()
         if not self.progress.since_win:
             self.cancel()
         if not self.steps_left:
@@ -56,11 +56,15 @@ class Bursts:
             self.steps_left = min(self.steps_left, TUNING.burst // 4)
 
     def _decide(self) -> None:
-        self.bursting = self.rng.uniform() < self._share() and self.novel_steps < 2
-        self.repetition, self.novel_steps = TUNING.repetition * self.rng.uniform(), 0
-        retracing = self.bursting and self.rng.uniform() < TUNING.retracing
-        self.example = self._good_stretch() if retracing else range(0)
-        self.steps_left = TUNING.burst + 3 * len(self.example) // 2
+        self.bursting = self.rng.uniform() < self._share() * (
+            TUNING.frontier_share if self._near_unknown() else 1
+        )
+        self.repetition = TUNING.repetition * self.rng.uniform()
+        self.span = int(TUNING.longest_example ** self.rng.uniform())
+        kind = np.cumsum(TUNING.burst_shares).searchsorted(self.rng.uniform())
+        self.touring = (0, 8, self.history.length // 3, self.history.length // 3)[kind]
+        self.example = self._good_stretch() if self.bursting and kind == 3 else range(0)
+        self.steps_left = TUNING.burst + len(self.example)
 
     def _share(self) -> float:
         """With a goal, there are bursts only while the robot is lost. With none, they fade."""
@@ -70,18 +74,41 @@ class Bursts:
         age = steps / (TUNING.lost_half_life if lost else TUNING.burst_half_life)
         return TUNING.most_bursts * min(1, steps / TUNING.first_steps) / (1 + age**4)
 
+    def _near_unknown(self) -> bool:
+        """Whether the model can still lead the way to a move that it knows nothing of."""
+        unknown = self.models.acting.pomdp.unknown[:, :-1] > 0.5
+        return bool(self._approach(unknown).max() > 0.05)
+
+    def _approach(self, wanted: np.ndarray) -> np.ndarray:
+        model = self.models.acting
+        return model.belief @ model.pomdp.state_values(1.0 * wanted, 0.9 - 0.9 * wanted)
+
     def _good_stretch(self) -> range:
         """Steps that earned much in all, and ended on an unusually large reward, if any did."""
-        steps = self.history.steps
-        length = int(TUNING.longest_example * (0.25 + 0.75 * self.rng.uniform()))
-        moved = steps["action"] != self.history.reset
-        gains = moved * (steps["reward"] - steps["reward"][moved].mean())
-        totals = np.convolve(gains, np.ones(length))[: len(gains)]
-        weights = (np.maximum(gains - gains.std(), 0) * np.maximum(totals, 0) ** 4).cumsum()
-        if not weights[-1]:
+        history, steps = self.history, self.history.steps
+        moved = steps["action"] != history.reset
+        usual, spread = steps["reward"][moved].mean(), steps["reward"][moved].std()
+        if not (len(history.cuts) and history.cuts[-1] > usual + spread / 2):
             return range(0)
+        totals = np.convolve(moved * (steps["reward"] - usual), np.ones(self.span))[: len(steps)]
+        weights = ((steps["grade"] == history.grades - 1) * np.maximum(totals, 1e-9) ** 2).cumsum()
         end = int(weights.searchsorted(self.rng.uniform() * weights[-1], "right"))
-        return range(1 + max(int(np.flatnonzero(~moved[:end])[-1]), end - length), end + 1)
+        return range(1 + max(int(np.flatnonzero(~moved[:end])[-1]), end - self.span), end + 1)
+
+    def _stalest(self, step: int) -> int:
+        """The action that has gone longest untried in this state, after the same few actions."""
+        models, actions, choices = self.models, self.history.steps["action"], self.history.reset
+        path = models.acting.base.path
+        alike, moves = path == path[-1], np.count_nonzero(np.bincount(path)) * choices
+        for lag in range(6):
+            if moves * choices**lag >= self.touring:
+                break
+            alike &= np.roll(actions, lag) == np.roll(actions, lag)[-1]
+        taken = actions[1:][alike[:-1]]
+        last = np.full(choices + 1, -1)
+        last[taken] = range(len(taken))
+        stalest = np.flatnonzero(last[:-1] == last[:-1].min())
+        return int(stalest[int(self.action_rng.at(step) * len(stalest))])
 
     def _retrace(self) -> int:
         """The example's next action or, away from the state that it was taken in, the way there."""
@@ -89,6 +116,6 @@ class Bursts:
         state = model.path[self.example[0] - 1]
         if model.path[-1] == state:
             return int(self.history.steps["action"][self.example[0]])
-        rewards = np.zeros((len(model.belief), self.history.reset))
-        rewards[state] = 1
-        return int((model.belief @ model.pomdp.state_values(rewards, 0.9 - 0.9 * rewards)).argmax())
+        wanted = np.zeros((len(model.belief), self.history.reset), bool)
+        wanted[state] = True
+        return int(self._approach(wanted).argmax())

@@ -1,35 +1,44 @@
-"""The machine with a register beside it, on which the rewards depend.
+"""A model with a register beside it, on which the rewards depend.
 
-Every value of the register shares the machine's moves. So this takes far less evidence, and less
-exploring, than a machine that must learn a copy of each state for each value.
+Every value of the register shares the model's moves. So this takes far less evidence, and less
+exploring, than a model that must learn a copy of each state for each value.
 """
 
 import numpy as np
 
-from controller.learners.automaton.history import Floats, History, Ints, normalised
+from controller.learners.automaton.history import FIRST, START, Floats, History, Ints, normalised
+from controller.learners.automaton.hmm import Hmm
 from controller.learners.automaton.machine import Machine
-from controller.learners.automaton.pomdp import EDGE, FIRST, Pomdp
+from controller.learners.automaton.pomdp import EDGE, Pomdp
+from controller.learners.automaton.reckoner import Reckoner
 from controller.learners.automaton.register import Register, events_of, product
 from controller.learners.automaton.tuning import MOST_GRADES, TUNING
 
 
 class Cascade:
-    """With no register, it is the machine."""
+    """With no register, it is its base."""
 
-    pomdp: Pomdp
-    belief: Floats
-    path: Ints
-
-    def __init__(self, history: History, machine: Machine) -> None:
-        self.history, self.machine = history, machine
+    def __init__(self, history: History, base: Machine | Hmm | Reckoner) -> None:
+        self.history, self.base = history, base
         self.register: Register | None = None
+        self.lead = 0.0  # Of its forecasts over those of the model that acts, in nats.
         self.update()
 
     def update(self) -> None:
-        self.pomdp, self.path = self.machine.pomdp(), self.machine.path.copy()
+        self.pomdp: Pomdp = self.base.pomdp
+        self.path: Ints = self.base.path
         if self.register:
             self._multiply(self.register)
-        self.belief = self.pomdp.latest_belief(self.history, self.path)
+        self.belief: Floats = self.base.belief if isinstance(self.base, Hmm) else self._filtered()
+
+    def _filtered(self) -> Floats:
+        """A path's latest states are its least certain, so the belief is tracked over those."""
+        recent, state = self.history.steps[-TUNING.filtered_steps :], START
+        if len(starts := np.flatnonzero(recent["action"] == self.history.reset)):
+            recent = recent[starts[-1] :]
+        elif len(recent):
+            state = self.path[-len(recent) - 1]
+        return self.pomdp.track(self.pomdp.sure_of(state), recent)[0]
 
     def _multiply(self, register: Register) -> None:
         base, history, size = self.pomdp, self.history, register.size
@@ -39,12 +48,13 @@ class Cascade:
         before = np.roll(values, 1) * (past[:, 0] != history.reset)
 
         # An edge for each old edge, value and grade. The old edge's rewards count as one step.
-        edge_at = np.zeros((actions, states, states), np.int32)
-        edge_at[base.edges["action"], base.edges["source"], base.edges["target"]] = range(
+        edge_at = np.full((states, actions, states), -1, np.int32)
+        edge_at[base.edges["source"], base.edges["action"], base.edges["target"]] = range(
             len(base.edges)
         )
+        taken = edge_at[past[:, 1], past[:, 0], self.path]
         counts = np.repeat(base.edges["grades"][:, None], size, axis=1)
-        np.add.at(counts, (edge_at[past[:, 0], past[:, 1], self.path], before, past[:, 3]), 1)
+        np.add.at(counts, (taken, before, past[:, 3]), 1.0 * (taken >= 0))
         chances = base.edges["chance"][:, None, None] * normalised(counts, 2)
         chances[base.edges["source"] < FIRST, 1:] = 0
         number, value, grade = np.nonzero(chances > 1e-3)

@@ -19,14 +19,21 @@ from controller.learners.automaton.tuning import (
     TUNING,
 )
 
-MOST_LOOPS, LONGEST_LOOP = 8, 6
 LOOK_AHEAD = 20
 
 _ACTIONS, _READINGS, _EDGES = MOST_ACTIONS + 1, MOST_READINGS + ENDINGS, MOST_STEPS + 2
 _MOVES, _KINDS = (_ACTIONS, MOST_STATES), (_ACTIONS, _READINGS)
 
 # Numba's cache would not notice a constant of another file change, so these go in the record.
-_TUNED = "state_cost", "branch_cost", "detour_cost", "merge_share", "split_share"
+_TUNED = (
+    "state_cost",
+    "branch_cost",
+    "detour_cost",
+    "start_scatter",
+    "split_share",
+    "noise_share",
+    "size_share",
+)
 
 
 def _fields(kind: str, shape: int | tuple[int, ...], *names: str) -> list[Any]:
@@ -41,11 +48,8 @@ _FIT = np.dtype(
         ("distance", "i4", (_READINGS, _READINGS)),  # How many sensors differ.
         ("confusion", "f4", (_READINGS, _READINGS)),  # The chance of just those wrong values.
         ("grade_share", "f8", (_ACTIONS, MOST_GRADES)),
-        *_fields("f8", (), "concentration", "most_misreading", *_TUNED),
-        # The regularities.
+        *_fields("f8", (), "concentration", *_TUNED),
         ("inverse", "i8", _ACTIONS),
-        ("loops", "i8"),
-        ("loop", "i8", (MOST_LOOPS, LONGEST_LOOP + 1)),  # Its length, and then its actions.
         # The explanation: a state for each step. All that follows is counted from it.
         ("state", "i8", MOST_STEPS),
         ("states", "i8"),  # None from this one up is in use.
@@ -59,15 +63,14 @@ _FIT = np.dtype(
         *_fields("f8", (), "reward_score", "score"),
         # What states with the same label have in common, and the rates that scoring estimates.
         *_fields("f8", _READINGS, "clones", "arrivals"),
-        *_fields("f8", _KINDS, "blocked", "open", "departures", "entries"),
+        *_fields("f8", _KINDS, "blocked", "open", "departures"),
         ("follows", "f4", 8192),  # By action, label and next label. A large robot's share slots.
         *_fields("f8", _ACTIONS, "undone", "not_undone"),
-        *_fields("f8", (), "misreading", "slip", "branching", "novelty", "clash", "scatter"),
+        *_fields("f8", (), "misreading", "slip", "branching", "novelty"),
         # The search's workspace.
         *_fields("i8", (), "random", "work", "changes"),
         *_fields("i8", MOST_STEPS, "changed", "former", "gaps"),
-        *_fields("i8", MOST_STATES, "group", "queue"),
-        ("joint_successor", "i8", _MOVES),
+        ("group", "i8", MOST_STATES),
         ("message", "f8", (LOOK_AHEAD + 1, MOST_STATES + 1)),
         ("weight", "f8", MOST_STATES + 1),
         *_fields("f8", _READINGS, "likelihood", "by_label", "elsewhere"),
@@ -78,11 +81,9 @@ _FIT = np.dtype(
 def new_fit(actions: int, sensors: int) -> NDArray[Any]:
     """An array that holds one record, with no steps."""
     fit = np.zeros(1, _FIT)
-    fit["actions"], fit["sensors"], fit["inverse"] = actions, sensors, -1
-    fit["most_misreading"] = 0.01
+    fit["actions"], fit["sensors"] = actions, sensors
     for name in _TUNED:
         fit[name] = getattr(TUNING, name)
-    clear(fit[0])
     return fit
 
 

@@ -1,6 +1,5 @@
 """The steps so far, with readings and rewards turned into small whole numbers."""
 
-import itertools
 import math
 from typing import Any
 
@@ -12,9 +11,12 @@ from firmware_protocol.description import Description, Readings
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Records = NDArray[Any]
 
 # Readings 0 and 1 stand for an ending, without a prize and with one.
-ENDINGS = 2
+DEFEAT, ENDINGS = 0, 2
+# In every model, state 0 comes before an episode, and states 1 and 2 are the endings.
+START, FIRST = 0, 3
 
 STEP = np.dtype([("action", "i8"), ("reading", "i8"), ("grade", "i8"), ("reward", "f8")])
 
@@ -32,21 +34,29 @@ class History:
         self.numbers: dict[Readings, int] = {}
         # The sensors' values in each reading. No sensor reads an ending's.
         self.values = np.outer([-np.inf, np.inf], np.ones(len(robot.sensors)))
+        self._compare_readings()
         self.log = np.zeros(MOST_STEPS, STEP)
         self.length = 0
         self.rehearsed = 0  # How many of the first steps came from another run.
+        # For each action, the one that usually brings back the reading that it changed, or -1.
+        self.inverse: Ints = np.full(self.reset + 1, -1)
 
         self.cuts = np.zeros(0)  # Between the grades of reward.
         self.exact_rewards: list[float] | None = []  # Until there are more of them than grades.
         self.next_review = 0.0
 
     @property
-    def steps(self) -> NDArray[Any]:
+    def steps(self) -> Records:
         return self.log[: self.length]
 
     @property
     def grades(self) -> int:
         return len(self.cuts) + 1
+
+    @property
+    def concentration(self) -> float:
+        """Of the Dirichlet prior on an edge's grades."""
+        return TUNING.exact_concentration if self.exact_rewards else TUNING.noisy_concentration
 
     def number(self, readings: Readings) -> int:
         """That of the nearest known reading, if this one is new."""
@@ -54,7 +64,7 @@ class History:
             return self.numbers[readings]
         return int((np.abs(self.values - readings) / self.sizes).sum(axis=1).argmin())
 
-    def encode(self, action: int, readings: Readings | None, reward: float) -> NDArray[Any]:
+    def encode(self, action: int, readings: Readings | None, reward: float) -> Records:
         """An array of one step. An ending has no readings, and a reward that is unknown is NaN."""
         reading = self.number(readings) if readings else int(reward > 0)
         grade = -1 if math.isnan(reward) else self.cuts.searchsorted(reward)
@@ -66,10 +76,15 @@ class History:
         if readings and readings not in self.numbers and len(self.numbers) < MOST_READINGS:
             self.numbers[readings], changed = len(self.values), True
             self.values = np.vstack([self.values, readings])
+            self._compare_readings()
         self.log[self.length] = self.encode(action, readings, reward)[0]
         self.length += 1
+        self._pair_inverses()
         if action != self.reset and self.exact_rewards is not None:
             changed |= reward not in self.exact_rewards
+        elif action != self.reset:  # A record may be the first of a new mode.
+            earlier = self.steps["reward"][:-1]
+            changed |= not earlier.min() <= reward <= earlier.max()
         if changed or self.length >= self.next_review:
             self._regrade()
             return True
@@ -91,54 +106,81 @@ class History:
         np.add.at(counts, (self.steps["action"], self.steps["grade"]), 1)
         return normalised(counts, 1)
 
+    def emission(self, misreading: float) -> Floats:
+        """The chance of each reading, by the one that should be read."""
+        right = len(self.sizes) - self.distances
+        chances: Floats = misreading**self.distances * (1 - misreading) ** right * self.confusion
+        chances[:ENDINGS, :ENDINGS] = np.eye(ENDINGS)
+        return chances
+
+    def sources(self, path: Ints) -> Ints:
+        """The state that each step left, given the state that each reached."""
+        return np.where(self.log["action"][: len(path)] == self.reset, START, np.roll(path, 1))
+
     def totals(self, path: Ints, states: int) -> tuple[Floats, Floats]:
-        """The tries and summed rewards of each state and action, given each step's state."""
-        steps, actions = self.steps[1:], self.reset + 1
-        moves, size = path[:-1] * actions + steps["action"], states * actions
+        """The tries and summed rewards of each state and action."""
+        steps, actions = self.steps, self.reset + 1
+        moves, size = self.sources(path) * actions + steps["action"], states * actions
         tries, earned = np.bincount(moves, None, size), np.bincount(moves, steps["reward"], size)
         return tries.astype(float).reshape(-1, actions), earned.astype(float).reshape(-1, actions)
+
+    def _pair_inverses(self) -> None:
+        actions, readings, size = self.steps["action"], self.steps["reading"], self.reset + 1
+        changed, restored = readings[:-2] != readings[1:-1], readings[:-2] == readings[2:]
+        votes = np.zeros((size, size))
+        np.add.at(votes, (actions[1:-1], actions[2:]), changed * np.where(restored, 1.2, -1.6))
+        votes += votes.T
+        votes[-1] = votes[:, -1] = 0
+        best = votes.argmax(axis=1)
+        self.inverse = np.where((votes.max(axis=1) > 1) & (best[best] == range(size)), best, -1)
+
+    def _compare_readings(self) -> None:
+        """For each pair: how many sensors differ, and the chance of just those wrong values."""
+        differs = self.values[:, None] != self.values
+        self.distances: Ints = differs.sum(axis=2)
+        self.confusion: Floats = np.exp(-(differs @ np.log(np.maximum(self.sizes - 1, 1))))
+        self.confusion[:ENDINGS] = self.confusion[:, :ENDINGS] = 0
+        np.fill_diagonal(self.confusion, 1)
 
     def _regrade(self) -> None:
         steps = self.steps
         moved = steps["action"] != self.reset
-        ranked = steps[moved][steps["reward"][moved].argsort(kind="stable")]
-        distinct = np.unique(ranked["reward"])
+        rewards = np.sort(steps["reward"][moved])
+        distinct = np.unique(rewards)
         exact = len(distinct) <= MOST_GRADES
         self.exact_rewards = distinct.tolist() if exact else None
-        self.cuts = (
-            (distinct[1:] + distinct[:-1]) / 2
-            if exact
-            else _cuts(ranked["reward"], ranked["action"])
-        )
+        self.cuts = (distinct[1:] + distinct[:-1]) / 2 if exact else _cuts(rewards)
         steps["grade"] = moved * self.cuts.searchsorted(steps["reward"])
-        self.next_review = self.length * TUNING.review_growth + TUNING.loop_period
+        self.next_review = self.length * TUNING.review_growth + 10
 
 
-def _cuts(rewards: Floats, actions: Ints) -> Floats:
-    """Cut sorted rewards between their modes (Kittler and Illingworth, 1986).
+def _cuts(rewards: Floats) -> Floats:
+    """Cut sorted rewards between the modes of a mixture of Gaussians, if those are distinct.
 
-    Modes that overlap are cut where that explains most variance (Otsu, 1979). But to cut mere noise
-    would hide the structure, so that is done only once, or where the actions are seen to matter.
+    Modes can overlap so far that they look like one. Then its tails are cut off, as a cut through
+    its middle would make a coin toss of the commonest reward.
     """
-    bounds = [0, len(rewards)]
-    while len(bounds) <= MOST_GRADES:
-        options = []
-        for low, high in itertools.pairwise(bounds):
-            if rewards[low] == rewards[high - 1]:
-                continue
-            size, errors = high - low, rewards[low:high] - rewards[low:high].mean()
-            below, total = np.arange(1, size) / size, errors @ errors
-            explained = errors.cumsum()[:-1] ** 2 / (size * below * (1 - below) * total)
-            entropy = -below * np.log(below) - (1 - below) * np.log(1 - below)
-            evidence = -size * (np.log(1.001 - explained) / 2 + entropy)
-            sums, counts = np.bincount(actions[low:high], errors), np.bincount(actions[low:high])
-            by_action = (sums**2 / (counts + 1)).sum() / total
-            coarse = total > TUNING.ungraded_variance * len(rewards) * rewards.var()
-            if evidence.max() > TUNING.mode_evidence:
-                options.append((evidence.max(), low + 1 + int(evidence.argmax())))
-            elif len(bounds) == 2 or (coarse and by_action > TUNING.action_variance):
-                options.append((by_action, low + 1 + int(explained.argmax())))
-        if not options:
-            break
-        bounds = sorted([*bounds, max(options)[1]])
-    return np.array([rewards[bound - 1 : bound + 1].mean() for bound in bounds[1:-1]])
+    cuts: Floats = rewards.mean() + rewards.std() * np.array(TUNING.tail_cuts)
+    seeds, best = [np.median(rewards)], -np.inf
+    while len(seeds) <= min(MOST_GRADES, len(cuts) + 3):
+        distances = np.abs(rewards - np.sort(seeds)[:, None])
+        weights, likelihood = _fit_mixture(rewards, np.eye(len(seeds))[:, distances.argmin(axis=0)])
+        sizes, score = weights.sum(axis=1), likelihood - TUNING.mode_cost * len(seeds)
+        if score > best and ((weights**2).sum(axis=1) > TUNING.least_purity * sizes).all():
+            ranks = np.unique(sizes.cumsum()[:-1].round().clip(1, len(rewards) - 1)).astype(int)
+            best, cuts = score, (rewards[ranks - 1] + rewards[ranks]) / 2 if len(ranks) else cuts
+        seeds.append(rewards[distances.min(axis=0).argmax()])
+    return cuts
+
+
+def _fit_mixture(rewards: Floats, weights: Floats) -> tuple[Floats, float]:
+    """Each mode's share of each reward, and the log likelihood, by expectation maximisation."""
+    for iteration in range(20):
+        sizes = weights.sum(axis=1, keepdims=True) + 1e-9
+        errors = (rewards - weights @ rewards[:, None] / sizes) ** 2
+        squares = (weights * errors).sum(axis=1, keepdims=True) + 1e-3 * rewards.var()
+        # With a variance of its own from the start, one mode would swallow others.
+        variances = squares / sizes if iteration > 15 else squares.sum() / len(rewards)
+        densities = sizes * np.exp(np.maximum(-errors / (2 * variances), -100)) / variances**0.5
+        weights = normalised(densities, 0)
+    return weights, np.log(densities.sum(axis=0)).sum()

@@ -7,11 +7,21 @@ it: from random values, from the machine's states, or with some states split or 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from controller.learners.automaton.history import ENDINGS, Floats, History, Ints, normalised
-from controller.learners.automaton.pomdp import EDGE, FIRST, START, Pomdp, kernel, renumbered
+from controller.learners.automaton.history import (
+    ENDINGS,
+    FIRST,
+    START,
+    Floats,
+    History,
+    Ints,
+    Records,
+    normalised,
+)
+from controller.learners.automaton.pomdp import EDGE, Pomdp, kernel, renumbered
 from controller.learners.automaton.tuning import TUNING
+
+Pair = tuple[Floats, Floats]
 
 _NEGLIGIBLE = 1e-5
 _ITERATION_WORK = 120_000  # Besides the passes over the history.
@@ -37,35 +47,24 @@ class Estimate(NamedTuple):
 class Hmm:
     pomdp: Pomdp
     belief: Floats
-    path: Ints  # The likeliest state of each step.
 
     def __init__(self, history: History, rng: np.random.Generator) -> None:
         self.history, self.rng = history, rng
-        moves = np.ones((history.reset + 1, 1, FIRST + 1, FIRST + 1))
-        self.counts = Counts(moves, np.ones((FIRST + 1, ENDINGS)))
-        self.cuts = history.cuts
+        self.path = np.zeros(0, np.int64)  # The likeliest state of each step.
         self.candidate: Counts | None = None
         self.candidate_score, self.iterations = -np.inf, 0
         self.work = 0.0  # Earned, and not yet spent.
+        self.counts = self._counted(self.path)
         self.recount()
         self._adopt(self._iterate(self.counts))
 
-    def recount(self) -> None:
-        """Carry the counts over to the history's new numbering."""
-        history, steps = self.history, self.history.steps
-        regraded = np.full((history.grades, len(self.cuts) + 1), 1e-3)
-        np.add.at(regraded, (steps["grade"], self.cuts.searchsorted(steps["reward"])), 1)
-        regraded /= regraded.sum(axis=0)
-        self.cuts = history.cuts
-
-        def carried(counts: Counts) -> Counts:
-            added = len(history.values) - counts.shown.shape[1]
-            moves = np.einsum("no,aosq->ansq", regraded, counts.moves)
-            return Counts(moves, np.pad(counts.shown, ((0, 0), (0, added))))
-
-        self.counts = carried(self.counts)
-        self.candidate = self.candidate and carried(self.candidate)
+    def recount(self, dropped: slice = slice(0)) -> None:
+        """Follow a change in the history. With other readings or grades, start from the path."""
+        history, (moves, shown) = self.history, self.counts
+        if (moves.shape[1], shown.shape[1]) != (history.grades, len(history.values)):
+            self.counts, self.candidate = self._counted(np.delete(self.path, dropped)), None
         self.candidate_score, self.next_refit = -np.inf, 0
+        self.offer: Ints | None = None  # A state for each step, from which to make a candidate.
 
         # Sensors are independent given the state, so counts are pooled by each sensor's value.
         has_value = [sensor[:, None] == np.unique(sensor) for sensor in history.values.T]
@@ -78,17 +77,12 @@ class Hmm:
         else:
             latest = history.steps[-1:]
             if latest["action"] == history.reset:
-                self.belief = self.pomdp.before_episode()
+                self.belief = self.pomdp.sure_of(START)
             self.belief = self.pomdp.track(self.belief, latest)[0]
             self.path = np.append(self.path, self.belief.argmax())
         self.work = min(self.work, 0) + effort * TUNING.hmm_work
         while self.work > 0:
             self._advance_candidate()
-
-    def consider(self, path: Ints) -> None:
-        """Make the next candidate from a state for each step."""
-        if len(np.unique(path)) + FIRST <= TUNING.hmm_states:
-            self.candidate, self.candidate_score, self.iterations = self._counted(path), -np.inf, 0
 
     def _advance_candidate(self) -> None:
         if self.candidate is None:
@@ -104,12 +98,30 @@ class Hmm:
             self._adopt(best)
 
     def _propose(self) -> Counts:
+        if self.offer is not None and self.rng.random() < 0.7:
+            path, self.offer = self.offer, None
+            if len(np.unique(path)) + FIRST <= TUNING.hmm_states:
+                return self._counted(path)
+        if self.rng.random() < TUNING.window_share:
+            return self._counted(self._windows())
         kind, states = self.rng.random(), len(self.counts.shown)
-        if kind < 0.45 and states > FIRST + 1:
+        if kind < TUNING.merge_share and states > FIRST + 1:
             return self._merged()
-        if kind < 0.8 and states < TUNING.hmm_states:
+        if kind < 1 - TUNING.random_share and states < TUNING.hmm_states:
             return self._split()
         return self._random()
+
+    def _windows(self) -> Ints:
+        """A state for each run of the last few readings or actions, to explain a late effect."""
+        steps = self.history.steps
+        earlier = steps[self.rng.choice(["reading", "action"])]
+        paths = [renumbered(steps["reading"] + 1)]
+        for lag in range(TUNING.longest_window):
+            longer = paths[-1] * (earlier.max() + 1) + np.roll(earlier, lag) + FIRST
+            longer = renumbered(np.where(steps["reading"] < ENDINGS, paths[0], longer))
+            if longer.max() < TUNING.hmm_states:
+                paths.append(longer)
+        return np.minimum(paths[self.rng.integers(len(paths))], TUNING.hmm_states - 1)
 
     def _random(self) -> Counts:
         """States that each lean to one reading, the commonest readings first."""
@@ -156,15 +168,14 @@ class Hmm:
     def _counted(self, path: Ints) -> Counts:
         steps = self.history.steps[: len(path)]
         path = renumbered(path)
-        states = path.max() + 1
+        states = path.max(initial=FIRST) + 1
         moves = np.full((self.history.reset + 1, self.history.grades, states, states), 0.1)
-        shown = np.full((states, len(self.features)), 0.1)
-        sources = np.where(steps["action"] == self.history.reset, START, np.roll(path, 1))
-        np.add.at(moves, (steps["action"], steps["grade"], sources, path), 1)
+        shown = np.full((states, len(self.history.values)), 0.1)
+        np.add.at(moves, (steps["action"], steps["grade"], self.history.sources(path), path), 1)
         np.add.at(shown, (path, steps["reading"]), 1)
         return Counts(moves, shown)
 
-    def _chances(self, counts: Counts) -> tuple[Floats, Floats]:
+    def _chances(self, counts: Counts) -> Pair:
         """Small counts are shrunk, as by a sparse prior, so that spare edges and states die out."""
         moves, values = counts.moves, counts.shown @ self.features
         moves = normalised(moves**2 / (moves + 0.3) + 1e-3 / moves[0, :, 0].size, (1, 3))
@@ -180,7 +191,7 @@ class Hmm:
         steps, states = self.history.steps, len(counts.shown)
         flows, shown = np.zeros(moves.shape), np.zeros(emission.shape)
         posterior, scratch = np.zeros((len(steps), states)), np.zeros((2, states))
-        score, work = _expect(steps, moves, emission, flows, shown, posterior, scratch)
+        score, work = _expect(steps, (moves, emission), (flows, shown), posterior, scratch)
         self.work -= _ITERATION_WORK + work + 20 * moves.size
         counts = Counts(flows * moves, shown.T.copy())
         values = counts.shown @ self.features
@@ -217,19 +228,12 @@ class Hmm:
 
 
 @kernel
-def _expect(
-    steps: NDArray[Any],
-    moves: Floats,
-    emission: Floats,
-    flows: Floats,
-    shown: Floats,
-    posterior: Floats,
-    scratch: Floats,
-) -> tuple[float, int]:
+def _expect(steps: Records, chances: Pair, counts: Pair, posterior: Floats, scratch: Floats) -> Any:
     """The forward-backward algorithm. Return the log likelihood, and the work done.
 
     `flows` times `moves` are then the expected counts. States of negligible chance are skipped.
     """
+    (moves, emission), (flows, shown) = chances, counts
     states, reset, ahead, behind = emission.shape[1], len(moves) - 1, scratch[0], scratch[1]
     likelihood, work = 0.0, 0
     for t in range(len(steps)):

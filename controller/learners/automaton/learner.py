@@ -4,7 +4,7 @@
         add the action, the reading and the reward's grade to the history            history.py
         fit a nearly deterministic state machine: give each step a state, and        machine.py
             forget a stretch and explain it afresh, or merge or split states         annealing.py
-            expect actions to undo each other, and loops to close, as elsewhere      regularities.py
+        if some loops of actions always close, keep a map by dead reckoning          reckoner.py
         now and then, look for a counter, phase or latch that explains the rest      register.py
         fit a hidden Markov model too, for robots that are largely chance            hmm.py
         whichever has forecast better acts                                           models.py
@@ -27,22 +27,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from controller.learners.automaton import optimism
+from controller.learners.automaton.beam import Beam, Prior
 from controller.learners.automaton.bursts import Bursts
 from controller.learners.automaton.cascade import Cascade
-from controller.learners.automaton.history import ENDINGS, Floats, History
+from controller.learners.automaton.history import ENDINGS, FIRST, START, Floats, History
 from controller.learners.automaton.hmm import Counts, Hmm
 from controller.learners.automaton.machine import Machine
 from controller.learners.automaton.models import Models
 from controller.learners.automaton.picture import graph_of
-from controller.learners.automaton.pomdp import FIRST, Pomdp
+from controller.learners.automaton.pomdp import Pomdp
 from controller.learners.automaton.progress import Progress
+from controller.learners.automaton.reckoner import Reckoner
 from controller.learners.automaton.register import Register, events_of, search
-from controller.learners.automaton.tuning import (
-    MOST_ACTIONS,
-    MOST_READINGS,
-    MOST_SENSORS,
-    TUNING,
-)
+from controller.learners.automaton.tuning import MOST_ACTIONS, MOST_READINGS, MOST_SENSORS, TUNING
 from controller.learners.base import Forecast, Graph, Learner, Transition, needs_discrete_sensors
 from controller.learners.failures import FAILURE_CLASSES, Failures
 from firmware_protocol.description import Description, Readings, Sensor
@@ -52,7 +49,7 @@ from firmware_protocol.task import RunningRewards
 
 
 class Automaton(Learner):
-    version = 2
+    version = 3
 
     def __init__(self, robot: Description, settings: Settings, seed: int) -> None:
         super().__init__(robot, settings, seed)
@@ -131,7 +128,7 @@ class Automaton(Learner):
         if self.history.rehearsed and not novel:
             self.check_rehearsal(surprise)
         self.models.learn(action, after, reward, self.bursts.progress.lost)
-        self.bursts.observe(action, reward, terminated, novel)
+        self.bursts.observe(action, reward, terminated)
         self.belief = self.models.acting.belief
 
     def observe_failure(self, readings: Readings, action: int) -> None:
@@ -157,8 +154,8 @@ class Automaton(Learner):
         return [graph_of(self.pomdp, self.history, self.robot.actions, policy)]
 
     def state_classes(self) -> Sequence[type]:
-        own = Bursts, Cascade, Counts, History, Hmm, Machine, Models, Pomdp, Progress, Register
-        return *own, CounterRng, RunningRewards, *FAILURE_CLASSES
+        models = Beam, Cascade, Counts, Hmm, Machine, Models, Pomdp, Prior, Reckoner, Register
+        return *models, Bursts, History, Progress, CounterRng, RunningRewards, *FAILURE_CLASSES
 
     def begin(self, readings: Readings) -> Floats:
         """The belief, once the history has the start of this episode."""
@@ -171,7 +168,7 @@ class Automaton(Learner):
         if self.belief is not None:
             return self.belief
         start = self.history.encode(self.history.reset, readings, 0.0)
-        return self.pomdp.track(self.pomdp.before_episode(), start)[0]
+        return self.pomdp.track(self.pomdp.sure_of(START), start)[0]
 
     def first_visit(self, belief: Floats) -> int:
         """A name for the likeliest state that lasts when the states are renumbered."""
@@ -217,10 +214,13 @@ _MADE_UP = Description("made up", (Sensor("x", "discrete", 0, 1),), ("a", "b"))
 def _compile() -> None:
     """Use each compiled function once, so that no real robot waits for the compiler."""
     learner = Automaton(_MADE_UP, Settings(), 0)
-    for step in range(TUNING.loop_period):
+    for step in range(10):
         learner.observe(Transition((0.0,), step % 2, step % 3, (step // 7,), False))
     path, register = learner.models.machine.path, Register(2, np.zeros((1, 3), np.int64))
-    search(learner.history, path, register, learner.models.rng)
+    search(events_of(learner.history, path), register, learner.models.rng)
     register.values(events_of(learner.history, path))
+    reckoner = Reckoner(learner.history)
+    reckoner.adopt(((0, 0, 0),))
+    Cascade(learner.history, reckoner)
     states = len(learner.pomdp.shares)
     learner.pomdp.action_values(np.full(states, 1 / states), *learner.stakes(None))

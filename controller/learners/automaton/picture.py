@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from controller.learners.automaton.history import History, Ints
-from controller.learners.automaton.pomdp import FIRST, START, Pomdp
+from controller.learners.automaton.history import FIRST, START, History, Ints
+from controller.learners.automaton.pomdp import Pomdp
 from controller.learners.base import Arrow, Graph
 
 _MOST_STATES = 24

@@ -1,18 +1,12 @@
-"""A partially observable Markov decision process (POMDP): tracking its state, and planning in it.
+"""A partially observable Markov decision process (POMDP): tracking its state, and planning."""
 
-Both models take this form. State 0 comes before an episode, and states 1 and 2 are the endings.
-"""
-
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from controller.learners.automaton.history import Floats, History, Ints
+from controller.learners.automaton.history import FIRST, START, Floats, Ints, Records
 from controller.learners.automaton.tuning import MOST_GRADES, TUNING
 from controller.learners.jit import jit
-
-START, FIRST = 0, 3
 
 EDGE = np.dtype(
     [
@@ -25,6 +19,7 @@ EDGE = np.dtype(
 _LEAK = 1e-6  # Anything may happen, so that no surprise leaves a belief empty.
 _MOST_WORK = 3_000_000
 _SURE, _UNLIKELY = 0.98, 0.03
+_CHILDREN = 6  # Of an expanded belief, on average, that there is room for.
 
 kernel = jit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
@@ -35,7 +30,7 @@ def renumbered(path: Ints) -> Ints:
 
 
 class Pomdp(NamedTuple):
-    edges: NDArray[Any]
+    edges: Records
     emission: Floats  # By reading and state.
     shares: Floats  # Of the visits, by state.
     # By state and action.
@@ -43,24 +38,14 @@ class Pomdp(NamedTuple):
     tries: Floats
     rewards: Floats
 
-    def before_episode(self) -> Floats:
-        return np.eye(1, len(self.shares), START).ravel()
+    def sure_of(self, state: int) -> Floats:
+        return np.eye(1, len(self.shares), state).ravel()
 
-    def track(self, belief: Floats, steps: NDArray[Any]) -> tuple[Floats, float]:
+    def track(self, belief: Floats, steps: Records) -> tuple[Floats, float]:
         """The belief after some steps, and the chance that it gave the last of them."""
         belief = belief.copy()
-        chance = _track(*self[:4], steps, belief, np.empty_like(belief))
+        chance = _track(self, steps, belief, np.empty_like(belief))
         return belief, chance
-
-    def latest_belief(self, history: History, path: Ints) -> Floats:
-        """A path's latest states are its least certain, so the belief is tracked over those."""
-        recent, belief = history.steps[-TUNING.filtered_steps :], self.before_episode()
-        starts = np.flatnonzero(recent["action"] == history.reset)
-        if len(starts):
-            recent = recent[starts[-1] :]
-        elif len(recent):
-            belief = np.eye(1, len(belief), path[-len(recent) - 1]).ravel()
-        return self.track(belief, recent)[0]
 
     def reading_chances(self, belief: Floats, action: int) -> Floats:
         edges = self.edges[self.edges["action"] == action]
@@ -77,33 +62,19 @@ class Pomdp(NamedTuple):
         q = self.state_values(rewards, discounts)
         if belief.max() > _SURE:
             return belief @ q
-        (states, actions), size = q.shape, 6 * TUNING.expansions
+        (states, actions), size = q.shape, _CHILDREN * TUNING.expansions
         beliefs, node_q = np.zeros((size, states)), np.zeros((size, actions))
         beliefs[0] = belief
-        workspace = (
-            np.zeros((size, 3)),
-            np.empty((4 * size, 4)),
-            np.empty((actions, MOST_GRADES, states)),
-        )
-        _search(
-            *self[:2], discounts, q, q.max(axis=1), TUNING.expansions, beliefs, node_q, *workspace
-        )
+        graph = beliefs, node_q, np.zeros((size, 3)), np.empty((4 * size, 4))
+        _search(self, discounts, q, q.max(axis=1), graph, np.empty((actions, MOST_GRADES, states)))
         best: Floats = node_q[0]
         return best
 
 
 @kernel
-def _track(
-    edges: NDArray[Any],
-    emission: Floats,
-    shares: Floats,
-    unknown: Floats,
-    steps: NDArray[Any],
-    belief: Floats,
-    after: Floats,
-) -> float:
+def _track(pomdp: Pomdp, steps: Records, belief: Floats, after: Floats) -> float:
     """Bayes' rule. A negative grade stands for a reward that is not known."""
-    total = 1.0
+    (edges, emission, shares, unknown, _, _), total = pomdp, 1.0
     for step in steps:
         leak = _LEAK
         for state in range(len(belief)):
@@ -125,7 +96,7 @@ def _track(
 
 @kernel
 def _iterate_values(
-    edges: NDArray[Any], rewards: Floats, discounts: Floats, staying: Floats, q: Floats, v: Floats
+    edges: Records, rewards: Floats, discounts: Floats, staying: Floats, q: Floats, v: Floats
 ) -> None:
     """Value iteration, as if the state could be seen. Staying put is summed in closed form."""
     states, actions = q.shape
@@ -155,27 +126,18 @@ def _iterate_values(
 
 @kernel
 def _search(
-    edges: NDArray[Any],
-    emission: Floats,
-    discounts: Floats,
-    q: Floats,
-    v: Floats,
-    expansions: int,
-    beliefs: Floats,
-    node_q: Floats,
-    nodes: Floats,
-    links: Floats,
-    joint: Floats,
+    pomdp: Pomdp, discounts: Floats, q: Floats, v: Floats, graph: tuple[Floats, ...], joint: Floats
 ) -> None:
     """Grow a graph of the likeliest beliefs ahead, which gives information its value.
 
     A leaf is valued as if the state would be seen after one more step. Each link then corrects its
     parent by the difference between a child's value and that of seeing the state.
     """
+    edges, emission, (beliefs, node_q, nodes, links) = pomdp.edges, pomdp.emission, graph
     reach, key, value = nodes[:, 0], nodes[:, 1], nodes[:, 2]
     states, actions = q.shape
     size, linked, work, reach[0] = 1, 0, 0, 1.0
-    for _ in range(expansions):
+    for _ in range(len(nodes) // _CHILDREN):
         parent = 0
         for node in range(size):
             parent = node if reach[node] > reach[parent] else parent
@@ -185,11 +147,10 @@ def _search(
             joint.flat[index] = 0.0
         for edge in edges:
             if edge.source != START and beliefs[parent, edge.source] > 1e-4:
-                mass = beliefs[parent, edge.source] * discounts[edge.source, edge.action]
+                mass = edge.chance * discounts[edge.source, edge.action]
+                mass *= beliefs[parent, edge.source]
                 for grade in range(len(edge.grades)):
-                    joint[edge.action, grade, edge.target] += (
-                        mass * edge.chance * edge.grades[grade]
-                    )
+                    joint[edge.action, grade, edge.target] += mass * edge.grades[grade]
         work += len(edges) + 2 * joint.size
         for outcome in range(actions * joint.shape[1]):
             action, mass = outcome // joint.shape[1], 0.0
@@ -204,9 +165,8 @@ def _search(
                 if chance < _UNLIKELY or size == len(nodes) or linked == len(links):
                     continue
                 for state in range(FIRST, states):
-                    share = beliefs[size, state] = (
-                        arrived[state] * emission[reading, state] / chance
-                    )
+                    share = arrived[state] * emission[reading, state] / chance
+                    beliefs[size, state] = share
                     seen, top = seen + share * v[state], max(top, share)
                     digest += int(30 * share + 0.5) * (state * state * state * 7919 % 104729)
                 child, key[size] = 1, digest
