@@ -10,7 +10,7 @@ from benchmarks import hidden_robots, hidden_tasks
 from benchmarks.tables import TableRobot
 from controller import resume, train
 from controller.budget import Budget
-from controller.learners.automaton import Automaton, annealing, hmm, models, pomdp, register
+from controller.learners.automaton import Automaton, annealing, beam, hmm, models, pomdp, register
 from controller.learners.automaton.history import History
 from controller.learners.automaton.tuning import MOST_READINGS
 from controller.learners.base import Transition
@@ -60,6 +60,14 @@ def test_it_listens_until_it_is_sure():
     assert learner.perform((0.0,), 1) == 1
 
 
+def test_a_turning_robot_learns_its_laws_and_keeps_its_map_as_steps_are_dropped(monkeypatch):
+    monkeypatch.setattr(models, "MOST_STEPS", 300)
+    learner, stats = trained(hidden_tasks.mouse(size=4), 400)
+    assert learner.models.reckoner.laws == ((0, 1, 1, 0, 1, 1), (1, 1, 1, 1))
+    assert len(learner.models.reckoner.path) == learner.history.length < 300
+    assert set(performed(hidden_tasks.mouse(size=4), learner, 30).lengths) == {min(stats.lengths)}
+
+
 def test_a_rehearsal_helps_a_like_robot_and_is_forgotten_by_another():
     learner, _ = trained(hidden_tasks.load(4), 120)
     learner.end_episode()
@@ -87,6 +95,7 @@ def test_a_full_history_drops_steps_and_keeps_the_route(monkeypatch):
         (lambda rng: rng.normal(rng.integers(2), 0.05), 2),
         (lambda rng: rng.normal(rng.choice([0, 1, 50], p=[0.45, 0.45, 0.1]), 0.05), 3),
         (lambda rng: rng.normal(rng.random() < 0.02, 0.15), 2),
+        (lambda rng: rng.normal(rng.choice([-1, 0, 1], p=[0.1, 0.8, 0.1]), 0.6), 3),
     ],
 )
 def test_rewards_are_graded_by_their_modes(rewards, grades):
@@ -116,14 +125,15 @@ def test_it_refuses_a_robot_past_its_limits(change, complaint):
 
 
 @pytest.mark.usefixtures("here")
-def test_a_resume_is_exact_and_compiles_nothing(mocker):
+@pytest.mark.parametrize("rules", [hidden_robots.drill(), hidden_tasks.mouse(size=4)])
+def test_a_resume_is_exact_and_compiles_nothing(rules, mocker):
     def compiled():
-        modules = annealing, hmm, pomdp, register
+        modules = annealing, beam, hmm, pomdp, register
         functions = [each for module in modules for each in vars(module).values()]
         return [len(each.signatures) for each in functions if isinstance(each, Dispatcher)]
 
     def robot():
-        return TableRobot(hidden_robots.drill(), seed=0)
+        return TableRobot(rules, seed=0)
 
     Automaton(DIAL, Settings(), seed=0)
     before = compiled()
