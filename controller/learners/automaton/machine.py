@@ -21,6 +21,7 @@ class Machine:
         self.history, self.rng = history, rng
         self.fits = [new_fit(history.reset, len(history.sizes)) for _ in ("best", "rival", "guest")]
         self.rounds = 0.0  # Earned, and not yet spent.
+        self.allowance = TUNING.most_allowance  # Of rounds. It bounds the mean time of a step.
         self.success = 0.1  # The share of recent rounds that gained something.
         self.recount()
 
@@ -53,10 +54,11 @@ class Machine:
         most, spent = TUNING.most_rounds * effort * promise, 0
         surprise = max(0, before - fit["score"]) / TUNING.full_surprise
         self.rounds += most * min(1, (TUNING.lost_share if lost else TUNING.idle_share) + surprise)
-        while self.rounds >= 1 and spent < most:
+        while self.rounds >= 1 and spent < min(most, self.allowance):
             gained = self._search(fit) > _REAL_GAIN
             self.success += (gained - self.success) / _RECENT_ROUNDS
             self.rounds, spent = max(self.rounds - 1, gained * most / 4), spent + 1
+        self.allowance = min(self.allowance + TUNING.mean_rounds - spent, TUNING.most_allowance)
         for _ in range(spent):
             self._advance_rival()
 

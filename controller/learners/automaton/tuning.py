@@ -30,6 +30,8 @@ class Tuning:
     round_work: int = 1_000_000
     most_rounds: int = 10  # In one step. The rival gets as many again,
     rival_stride: int = 8  # and reads so many steps in each.
+    mean_rounds: float = 1.5  # In a step, once an allowance is spent,
+    most_allowance: float = 800  # which can be saved up to this.
     full_surprise: float = 6.0  # It earns all the rounds.
     idle_share: float = 0.01  # Of the rounds, for a step that was foreseen.
     lost_share: float = 0.2  # The same, while the robot is lost.
