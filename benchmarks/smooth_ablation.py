@@ -1,12 +1,12 @@
 """Each rule of `smooth` switched off in turn, by a value of its constant, on a task that needs it.
 
-Seeds are paired, and are those used in tuning. A cost is minus the reward of the first few
-episodes, or the number of falls, so lower is better.
+Seeds are paired, and are those used in tuning. A cost is falls, steps to a goal, or minus the
+reward, so lower is better.
 """
 
 import argparse
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from statistics import fmean, stdev
 from typing import NamedTuple
@@ -18,27 +18,43 @@ from controller.budget import Budget
 from controller.learners.smooth.learner import Smooth, SmoothSettings
 from controller.learners.smooth.tuning import TUNING
 from controller.loop import run_trial
+from controller.run_statistics import RunStatistics
+
+Cost = Callable[[RunStatistics], float]
+
+
+def lost(stats: RunStatistics) -> float:
+    return -sum(stats.returns)
+
+
+def falls(stats: RunStatistics) -> float:
+    return sum(stats.terminated)
+
+
+def steps(stats: RunStatistics) -> float:
+    return stats.steps
 
 
 class Trial(NamedTuple):
     task: str
     title: str
     budget: Budget
-    counts_falls: bool = False
+    cost: Cost
 
 
-def first(episodes: int, task: str, title: str) -> Trial:
+def first(episodes: int, task: str, title: str, cost: Cost = lost) -> Trial:
     title += f", {episodes} episode{'s' * (episodes > 1)}"
-    return Trial(task, title, TASKS[task].budget._replace(episodes=episodes))
+    return Trial(task, title, TASKS[task].budget._replace(episodes=episodes), cost)
 
 
-POLE = Trial("cartpole", "CartPole, falls in 200 steps", Budget(200), True)
-HARD_POLE = Trial("cartpole-hard", "Noisy, late CartPole, falls in 250 steps", Budget(250), True)
-REWIRED = Trial("rewired", "Ball on a beam, rewired, falls", Budget(550, None, 200), True)
-CAR = first(2, "car", "MountainCar")
-ACROBOT = first(3, "acrobot", "Acrobot")
+POLE = Trial("cartpole", "CartPole, falls in 200 steps", Budget(200), falls)
+HARD_POLE = Trial("cartpole-hard", "Noisy, late CartPole, falls in 250 steps", Budget(250), falls)
+REWIRED = Trial("rewired", "Ball on a beam, rewired, falls", Budget(550, None, 200), falls)
+CAR = first(2, "car", "MountainCar", steps)
+ACROBOT = first(3, "acrobot", "Acrobot", steps)
 PENDULUM = first(1, "pendulum-hard", "Noisy, late Pendulum")
 OVEN = first(2, "oven-late", "Oven, 10 steps late")
+PUCK = first(3, "puck", "Puck", steps)
 SERVO = first(1, "servo", "Servo")
 SWING = first(1, "swing", "Swing")
 
@@ -50,6 +66,8 @@ RULES: dict[str, tuple[Trial, str, object]] = {
     "The linear model has a head start": (HARD_POLE, "curve_handicap", 0.0),
     "Rewards may depend on gaps": (SERVO, "gaps", 0),
     "Old steps are dropped after a change": (REWIRED, "change_evidence", math.inf),
+    "A goal's edge is flat if it can be": (CAR, "curve_cost", 1.0),
+    "A success that fails to come prompts a refit": (PUCK, "false_alarm", 1.0),
     "Curiosity": (SWING, "curiosity", 0.0),
     "Caution": (POLE, "caution", 0.0),
     "Caution allows a least reach": (POLE, "least_reach", 0.0),
@@ -65,7 +83,7 @@ def cost(trial: Trial, seed: int, *changes: tuple[str, object]) -> float:
     with mock.patch.dict(vars(TUNING), changes):
         driver = TASKS[trial.task].build(seed)
         stats = run_trial(driver, Smooth(driver.description, SmoothSettings(), seed), trial.budget)
-    return sum(stats.terminated) if trial.counts_falls else -sum(stats.returns)
+    return trial.cost(stats)
 
 
 def rows(constants: list[str] | None, seeds: range) -> Iterator[list[str]]:
@@ -74,7 +92,7 @@ def rows(constants: list[str] | None, seeds: range) -> Iterator[list[str]]:
             continue
         whole = [cost(trial, seed) for seed in seeds]
         losses = [cost(trial, seed, (constant, off)) - cost(trial, seed) for seed in seeds]
-        error, form = stdev(losses) / math.sqrt(len(seeds)), f"z.{int(trial.counts_falls)}f"
+        error, form = stdev(losses) / math.sqrt(len(seeds)), f"z.{int(trial.cost is falls)}f"
         loss = f"{fmean(losses):{form}} ± {error:{form}}"
         yield [rule, trial.title, f"{fmean(whole):{form}}", loss]
 

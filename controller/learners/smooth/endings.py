@@ -14,7 +14,8 @@ _LONGEST_STEP = 3.0  # Newton's method overshoots where the classes can be told 
 _LEAST_WEIGHT = 0.01
 
 
-def fit_hazard(features: Features, inputs: Floats, ended: Flags) -> Hazard:
+def fit_hazard(features: Features, inputs: Floats, ended: Flags, curve_cost: float = 1) -> Hazard:
+    """`curve_cost` multiplies the penalty on products of plain readings, which bend the edge."""
     if not ended.any():
         return NO_HAZARD
     # The step before an ending shows best where the edge is.
@@ -29,7 +30,8 @@ def fit_hazard(features: Features, inputs: Floats, ended: Flags) -> Hazard:
     wanted = (i < position) | (i == len(rows))
     i, j = i[wanted], j[wanted]
     terms = z[:, i] * z[:, j]
-    form, unit = np.zeros((len(rows) + 1, len(rows) + 1)), spread(terms)
+    unit = spread(terms) * np.where((j < len(features.plain)) & (i < position), curve_cost, 1)
+    form = np.zeros((len(rows) + 1, len(rows) + 1))
     form[i, j] = _sparse_logistic(terms / unit, ended[sample].astype(float)) / unit
     return Hazard(rows, singles(origin), singles(form))
 

@@ -77,7 +77,7 @@ class SmoothSettings(Settings):
 
 
 class Smooth(Learner):
-    version = 5
+    version = 6
     Settings = SmoothSettings
 
     def __init__(self, robot: Description, settings: SmoothSettings, seed: int) -> None:
@@ -204,7 +204,8 @@ class Smooth(Learner):
         passes = self.model.passes
         self.objective.observe(step, self.model)
         self.model.refit(np.random.default_rng(self._seed(_FITTING)))
-        if step["ended"][0] or not passes or self.model.passes > passes:
+        due = step["ended"][0] or not passes or self.model.passes > passes
+        if due or self.objective.expected_success(self.model, step):
             self.objective.refit(self.model)
         self.problems = {}
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from controller.learners.smooth.arrays import Flags, Floats, Indices, Rows, evenly, singles
-from controller.learners.smooth.compiled import Problem, Regression
+from controller.learners.smooth.compiled import Problem, Regression, chance_of
 from controller.learners.smooth.endings import NO_HAZARD, fit_hazard
 from controller.learners.smooth.gp import UNIT_DISTANCE, Function, regression
 from controller.learners.smooth.memory import begins_episode
@@ -52,12 +52,17 @@ class Objective:
             self.searching_until = self.steps + 2 * TUNING.patience
             self.patience *= 2  # It may be that nothing better can be had.
 
+    def expected_success(self, model: Model, step: Rows) -> bool:
+        x = singles(model.features.encode(step)[0].T)
+        return bool(chance_of(self.success, x)[0] > TUNING.false_alarm)
+
     def refit(self, model: Model) -> None:
         rows = model.memory.rows
         won, current = self._succeeded(rows), rows["number"] >= self.successes_from
         lost, won = rows["ended"] & ~won, won & current
         inputs, _ = model.features.encode(rows)
-        self.success = fit_hazard(model.features, inputs[current], won[current])
+        # A curve has a mirror image on the far side. That suits falls, but makes a false goal.
+        self.success = fit_hazard(model.features, inputs[current], won[current], TUNING.curve_cost)
         self.failure = fit_hazard(model.features, inputs, lost)
         self.prize = float(rows["reward"][won].mean()) if won.any() else 0.0
         self.penalty = float(rows["reward"][lost].mean()) if lost.any() else 0.0

@@ -55,6 +55,8 @@ class Tuning:
     ending_rows: int = 512
     ending_rounds: int = 24
     ending_penalty: float = 0.03
+    false_alarm: float = 0.1  # A step that was this likely to succeed prompts a refit.
+    curve_cost: float = 8.0  # How many times more a goal's curved terms are penalised.
 
     # Exploring.
     landmarks: int = 96  # Remembered steps from which novelty is measured.
