@@ -8,21 +8,20 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from controller.learners.automaton.history import Floats, Ints
+from controller.learners.automaton.pomdp import kernel
 from controller.learners.jit import jit
 
 Fit = Any
 
 # Nothing here allocates, and leaving out what Python would need halves the time to compile.
-entry = jit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 inner = jit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False, no_cpython_wrapper=True)
 
 # With plain constants, Numba would compile a function again for each one that it is given.
 NONE, START, ADD, REMOVE = np.array([-1, 0, 1, -1])
 NO, YES = np.array([False, True])
-FIRST = 3  # States 1 and 2 are the endings, with readings 0 and 1.
-ENDINGS = 2
+FIRST, ENDINGS = 3, 2  # As in `history.py`.
 FRESH = -1  # The last slot of a message is for a state that has never been seen.
 
 _RARE = 0.05  # The prior count of a slip, a misreading or a branch.
@@ -132,8 +131,7 @@ def slot(fit: Fit, action: int, label: int, next_label: int) -> Any:
 @inner
 def score_states(fit: Fit) -> Any:
     """The readings, given the states."""
-    for label in range(fit.readings):
-        fit.clones[label] = fit.arrivals[label] = 0
+    fit.clones[: fit.readings] = fit.arrivals[: fit.readings] = 0
     while fit.states > FIRST and not fit.visits[fit.states - 1]:
         fit.states -= 1
     total = wrong = right = 0.0
@@ -191,8 +189,7 @@ def score_moves(fit: Fit) -> Any:
 @inner
 def tally_edges(fit: Fit) -> None:
     """Count the edges by their labels. An edge and the one that undoes it count once in all."""
-    for index in range(min(fit.actions * fit.readings * fit.readings, len(fit.follows))):
-        fit.follows[index] = 0
+    fit.follows[: fit.actions * fit.readings * fit.readings] = 0
     for action in range(fit.actions):
         inverse = fit.inverse[action]
         fit.undone[action] = fit.not_undone[action] = 0
@@ -225,9 +222,8 @@ def score_edges(fit: Fit) -> Any:
     """Which edges there are. States with one label tend to have edges to the same labels."""
     tally_edges(fit)
     total = states = edges = 0.0
-    for index in range(min(fit.actions * fit.readings * fit.readings, len(fit.follows))):
-        if fit.follows[index]:
-            total += log_rising(1 / fit.readings, np.float64(fit.follows[index]))
+    for seen in fit.follows[: fit.actions * fit.readings * fit.readings]:
+        total += log_rising(1 / fit.readings, np.float64(seen))
     for label in range(fit.readings):
         clones = fit.clones[label]
         if not clones:
@@ -255,16 +251,6 @@ def score(fit: Fit) -> Any:
 
 
 @inner
-def implied(fit: Fit, state: int, action: int) -> Any:
-    """Where an untried move must lead, if it undoes a known one. Otherwise 0."""
-    inverse = fit.inverse[action]
-    if inverse == NONE:
-        return 0
-    source = fit.predecessor[inverse, state]
-    return source if fit.successor[inverse, source] == state else 0
-
-
-@inner
 def undo_chance(fit: Fit, action: int) -> Any:
     pair = min(action, fit.inverse[action])
     return (fit.undone[pair] + 2) / (fit.undone[pair] + fit.not_undone[pair] + 2.2)
@@ -280,7 +266,7 @@ def blocked_chance(fit: Fit, action: int, label: int) -> Any:
 def predict(fit: Fit, state: int, action: int) -> tuple[float, float, float, float, int]:
     """The chances of staying, of each past departure, of the implied state, and of any other.
 
-    The implied state comes last.
+    That state comes last. It is where an untried move must lead to undo a known one, or else 0.
     """
     leaves, stays, slip = fit.leaves[action, state], fit.stays[action, state], fit.slip
     if state == START:
@@ -290,7 +276,9 @@ def predict(fit: Fit, state: int, action: int) -> tuple[float, float, float, flo
         each = (1 - slip) / (leaves + fit.branching)
         return slip, each, 0.0, each * fit.branching, 0
     fit.work += 20
-    target = implied(fit, state, action) if stays <= 2 else 0
+    inverse = fit.inverse[action]
+    source = fit.predecessor[inverse, state] if inverse != NONE and stays <= 2 else 0
+    target = source if fit.successor[inverse, source] == state else 0
     trust = undo_chance(fit, action) if target else 0.0
     blocked = blocked_chance(fit, action, fit.label[state]) * (1 - trust)
     slipped = (1 - blocked) * math.pow(slip, min(stays, 6.0))
@@ -310,14 +298,13 @@ def label_chance(fit: Fit, action: int, label: int, next_label: int) -> Any:
 def entry_chance(fit: Fit, state: int, action: int, target: int) -> Any:
     """That a new edge to the target's label leads to the target, given the edges that it has."""
     chance, inverse = (1 - fit.novelty) / max(fit.clones[fit.label[target]], 1), fit.inverse[action]
-    if inverse == NONE:
+    if inverse == NONE or not fit.first_edge[inverse, target]:
         return chance
-    taken = fit.first_edge[inverse, target] and fit.successor[inverse, target] != state
-    return chance * (1 - undo_chance(fit, action)) if taken else chance
+    return chance * (1 - undo_chance(fit, action) * (fit.successor[inverse, target] != state))
 
 
 @inner
-def spread(fit: Fit, state: int, t: int, values: NDArray[np.float64], out: bool) -> Any:
+def spread(fit: Fit, state: int, t: int, values: Floats, out: bool) -> Any:
     """Weigh the states that a move is known to reach, by their chances with the reward of step t.
 
     Return the weighted sum of their values or, with `out`, add the weights to the values. Return
@@ -379,8 +366,7 @@ def look_ahead(fit: Fit, start: int, steps: int) -> None:
         if t == end - 1 and not anchored:
             continue
         action, next_reading = fit.action[t + 1], fit.reading[t + 1]
-        for label in range(fit.readings):
-            fit.by_label[label] = fit.elsewhere[label] = 0
+        fit.by_label[: fit.readings] = fit.elsewhere[: fit.readings] = 0
         fit.by_label[next_reading] = fit.novelty * after[FRESH]
         for target in range(fit.states):
             if after[target]:
@@ -413,13 +399,12 @@ def spare_state(fit: Fit) -> Any:
 
 
 @inner
-def draw(fit: Fit, t: int, message: NDArray[np.float64], greedy: bool) -> Any:
+def draw(fit: Fit, t: int, message: Floats, greedy: bool) -> Any:
     """A state for step t, given the step before and the look ahead."""
     state, action, reading, weight = origin(fit, t), fit.action[t], fit.reading[t], fit.weight
     label, choice = fit.label[state], spare_state(fit)
     weigh_labels(fit, reading)
-    for target in range(fit.states):
-        weight[target] = 0
+    weight[: fit.states] = 0
     other = spread(fit, state, t, weight, YES)[1]
     total = other * label_chance(fit, action, label, reading) * fit.novelty * message[FRESH]
     total = 0.0 if choice == NONE else total * total * total if greedy else total
@@ -478,8 +463,7 @@ def ruin(fit: Fit, focus: int) -> None:
     length = 1 + int(-math.log(uniform(fit)) * (80 if long else 2 if uniform(fit) < 0.6 else 12))
     start = max(0, focus - int(uniform(fit) * length))
     end, visits = min(fit.length, start + min(length, _LARGEST_RUIN)), 0
-    for state in range(fit.states):
-        fit.group[state] = 0
+    fit.group[: fit.states] = 0
     for t in range(start, end):
         if fit.state[t] >= FIRST and not fit.group[fit.state[t]]:
             fit.group[fit.state[t]] = 1
@@ -524,19 +508,17 @@ def split(fit: Fit, focus: int) -> None:
 # What Python calls
 
 
-@entry
-def anneal(fit: Fit, path: NDArray[np.int64], foci: NDArray[np.int64], work: int) -> None:
+@kernel
+def anneal(fit: Fit, path: Ints, foci: Ints, work: int) -> None:
     """Take on more steps, with the states in `path` or drawn if NONE. Then search near the foci."""
     fit.work = fit.changes = 0
     for state in path:
         t = fit.length
         fit.length += 1
-        if fit.reading[t] < ENDINGS:
-            assign(fit, t, 1 + fit.reading[t])
-        elif state == NONE:
+        if state == NONE and fit.reading[t] >= ENDINGS:
             change(fit, t, NONE)
         else:
-            assign(fit, t, state)
+            assign(fit, t, 1 + fit.reading[t] if fit.reading[t] < ENDINGS else state)
     recreate(fit, YES)
     fit.score = score(fit)
     for focus in foci:
@@ -561,8 +543,8 @@ def anneal(fit: Fit, path: NDArray[np.int64], foci: NDArray[np.int64], work: int
     fit.score = score(fit)
 
 
-@entry
-def tabulate(fit: Fit, out: NDArray[np.float64]) -> None:
+@kernel
+def tabulate(fit: Fit, out: Floats) -> None:
     for state in range(FIRST, fit.states):
         for action in range(fit.actions if fit.visits[state] else 0):
             stay, _, _, other, target = predict(fit, state, action)

@@ -1,9 +1,7 @@
 """The compiled beam search for a map: which place each step reached, if some loops always close.
 
-for each step:
-    for each hypothesis, weigh each place that the robot may now be in:
-        the same, the one that the map or a loop expects, a new one, or any other
-    keep the likeliest, and enter the step in a copy of each one's map
+At each step, each hypothesis weighs the places that the robot may be in: the same, the one that the
+map or a loop expects, a new one, or any other. The likeliest are kept, each with its own map.
 """
 
 import math
@@ -18,16 +16,11 @@ from controller.learners.automaton.pomdp import kernel
 MOST_MOVES = 8  # The actions, and a reset.
 
 # A place's label is the reading that leads the vote (Boyer and Moore, 1981), by its support.
-PLACE = np.dtype(
-    [
-        *((name, "i2", MOST_MOVES) for name in ("successor", "predecessor")),
-        ("stays", "i1", MOST_MOVES),  # Before the move first led anywhere. After that, OPEN.
-        *((name, "i2") for name in ("label", "support")),
-    ]
-)
-HYPOTHESIS = np.dtype(
-    [("weight", "f8"), *((name, "i8") for name in ("key", "parent", "place", "places"))]
-)
+# Its stays are counted until the move first leads anywhere. After that they are OPEN.
+_LINKS = [(name, "i2", MOST_MOVES) for name in ("successor", "predecessor", "stays")]
+PLACE = np.dtype([*_LINKS, ("label", "i2"), ("support", "i2")])
+_COUNTS = [(name, "i8") for name in ("key", "parent", "place", "places")]
+HYPOTHESIS = np.dtype([("weight", "f8"), *_COUNTS])
 
 OPEN, _MOST_STAYS = -1, 6
 _LABEL_DOUBTS = np.array([1.0, 0.5, 0.06, 0.0])  # By support, which is 0 for a place not visited.
@@ -177,8 +170,8 @@ def read(beams: tuple[Beam, Beam], prior: Prior, steps: Records, start: int) -> 
         children, total = spare.hypotheses, 0.0
         for child in children:
             child.weight = 0.0
-        for parent in range(len(children)):
-            if beam.hypotheses[parent].weight:
+        for parent, old in enumerate(beam.hypotheses):
+            if old.weight:
                 _branch(beam, parent, children, prior, steps[t])
         for child in children:
             total += child.weight

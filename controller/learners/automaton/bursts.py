@@ -1,7 +1,7 @@
 """Bursts of exploration beyond the model, which cannot doubt the states that it lacks.
 
-A burst either acts at random, or retraces the steps that led up to a large reward. If that reward
-was no accident it comes again, and soon often enough for a model to explain it.
+A burst acts at random, or tours the moves that have gone longest untried, or retraces the steps
+that led up to a large reward. If that reward was no accident it comes again, and can be explained.
 """
 
 import numpy as np
@@ -19,7 +19,8 @@ class Bursts:
         self.steps_left = TUNING.burst  # Until the next decision.
 
         self.bursting = False
-        self.touring = 0
+        self.touring = 0  # How many situations a tour tells apart, at least. 0 outside a tour.
+        self.span = 1  # The longest example.
         self.repetition = 0.0  # The chance that a random burst repeats its last action.
         self.example = range(0)  # The steps of the history that are still to be retraced.
 

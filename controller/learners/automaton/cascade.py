@@ -42,23 +42,21 @@ class Cascade:
 
     def _multiply(self, register: Register) -> None:
         base, history, size = self.pomdp, self.history, register.size
-        states, actions = base.tries.shape
+        (states, actions), old = base.tries.shape, base.edges
         past = events_of(history, self.path)
         values = register.values(past)
         before = np.roll(values, 1) * (past[:, 0] != history.reset)
 
         # An edge for each old edge, value and grade. The old edge's rewards count as one step.
-        edge_at = np.full((states, actions, states), -1, np.int32)
-        edge_at[base.edges["source"], base.edges["action"], base.edges["target"]] = range(
-            len(base.edges)
-        )
-        taken = edge_at[past[:, 1], past[:, 0], self.path]
-        counts = np.repeat(base.edges["grades"][:, None], size, axis=1)
-        np.add.at(counts, (taken, before, past[:, 3]), 1.0 * (taken >= 0))
-        chances = base.edges["chance"][:, None, None] * normalised(counts, 2)
-        chances[base.edges["source"] < FIRST, 1:] = 0
+        keys = (old["source"] * actions + old["action"]) * states + old["target"]  # In order.
+        wanted = (past[:, 1] * actions + past[:, 0]) * states + self.path
+        taken = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+        counts = np.repeat(old["grades"][:, None], size, axis=1)
+        np.add.at(counts, (taken, before, past[:, 3]), 1.0 * (keys[taken] == wanted))
+        chances = old["chance"][:, None, None] * normalised(counts, 2)
+        chances[old["source"] < FIRST, 1:] = 0
         number, value, grade = np.nonzero(chances > 1e-3)
-        old, edges = base.edges[number], np.zeros(len(number), EDGE)
+        old, edges = old[number], np.zeros(len(number), EDGE)
         readings = base.emission.argmax(axis=0)[old["target"]]
         events = np.column_stack([old["action"], old["source"], readings, grade])
         after = register.table(events, past)[range(len(old)), value]

@@ -7,33 +7,18 @@ faster than a tuple of arrays.
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from controller.learners.automaton.history import ENDINGS
-from controller.learners.automaton.tuning import (
-    MOST_ACTIONS,
-    MOST_GRADES,
-    MOST_READINGS,
-    MOST_STATES,
-    MOST_STEPS,
-    TUNING,
-)
+from controller.learners.automaton import tuning
+from controller.learners.automaton.history import ENDINGS, FIRST, Records
+from controller.learners.automaton.tuning import MOST_GRADES, MOST_STATES, MOST_STEPS, TUNING
 
-LOOK_AHEAD = 20
-
-_ACTIONS, _READINGS, _EDGES = MOST_ACTIONS + 1, MOST_READINGS + ENDINGS, MOST_STEPS + 2
-_MOVES, _KINDS = (_ACTIONS, MOST_STATES), (_ACTIONS, _READINGS)
+_ACTIONS, _READINGS = tuning.MOST_ACTIONS + 1, tuning.MOST_READINGS + ENDINGS
+_MOVES, _KINDS, _EDGES = (_ACTIONS, MOST_STATES), (_ACTIONS, _READINGS), MOST_STEPS + 2
+_LOOK_AHEAD = 20
 
 # Numba's cache would not notice a constant of another file change, so these go in the record.
-_TUNED = (
-    "state_cost",
-    "branch_cost",
-    "detour_cost",
-    "start_scatter",
-    "split_share",
-    "noise_share",
-    "size_share",
-)
+_PRIOR = "state_cost", "branch_cost", "detour_cost", "start_scatter"
+_TUNED = *_PRIOR, "split_share", "noise_share", "size_share"
 
 
 def _fields(kind: str, shape: int | tuple[int, ...], *names: str) -> list[Any]:
@@ -71,14 +56,14 @@ _FIT = np.dtype(
         *_fields("i8", (), "random", "work", "changes"),
         *_fields("i8", MOST_STEPS, "changed", "former", "gaps"),
         ("group", "i8", MOST_STATES),
-        ("message", "f8", (LOOK_AHEAD + 1, MOST_STATES + 1)),
+        ("message", "f8", (_LOOK_AHEAD + 1, MOST_STATES + 1)),
         ("weight", "f8", MOST_STATES + 1),
         *_fields("f8", _READINGS, "likelihood", "by_label", "elsewhere"),
     ]
 )
 
 
-def new_fit(actions: int, sensors: int) -> NDArray[Any]:
+def new_fit(actions: int, sensors: int) -> Records:
     """An array that holds one record, with no steps."""
     fit = np.zeros(1, _FIT)
     fit["actions"], fit["sensors"] = actions, sensors
@@ -92,5 +77,5 @@ def clear(fit: Any) -> None:
     counts = "visits", "shown", "stays", "leaves", "successor", "first_edge", "uses", "earned"
     for name in ("length", "reward_score", *counts):
         fit[name] = 0
-    fit["state"], fit["states"] = -1, 1 + ENDINGS
+    fit["state"], fit["states"] = -1, FIRST
     fit["spare_edge"], fit["next_edge"] = 1, np.arange(1, _EDGES + 1)

@@ -43,6 +43,7 @@ class History:
 
         self.cuts = np.zeros(0)  # Between the grades of reward.
         self.exact_rewards: list[float] | None = []  # Until there are more of them than grades.
+        self.concentration = TUNING.noisy_concentration  # Of the prior on an edge's grades.
         self.next_review = 0.0
 
     @property
@@ -53,20 +54,11 @@ class History:
     def grades(self) -> int:
         return len(self.cuts) + 1
 
-    @property
-    def concentration(self) -> float:
-        """Of the Dirichlet prior on an edge's grades."""
-        return TUNING.exact_concentration if self.exact_rewards else TUNING.noisy_concentration
-
-    def number(self, readings: Readings) -> int:
-        """That of the nearest known reading, if this one is new."""
-        if readings in self.numbers:
-            return self.numbers[readings]
-        return int((np.abs(self.values - readings) / self.sizes).sum(axis=1).argmin())
-
     def encode(self, action: int, readings: Readings | None, reward: float) -> Records:
         """An array of one step. An ending has no readings, and a reward that is unknown is NaN."""
-        reading = self.number(readings) if readings else int(reward > 0)
+        reading = self.numbers.get(readings) if readings else int(reward > 0)
+        if readings and reading is None:  # A new reading is taken for the nearest known one.
+            reading = int((np.abs(self.values - readings) / self.sizes).sum(axis=1).argmin())
         grade = -1 if math.isnan(reward) else self.cuts.searchsorted(reward)
         return np.array([(action, reading, 0 if action == self.reset else grade, reward)], STEP)
 
@@ -85,10 +77,9 @@ class History:
         elif action != self.reset:  # A record may be the first of a new mode.
             earlier = self.steps["reward"][:-1]
             changed |= not earlier.min() <= reward <= earlier.max()
-        if changed or self.length >= self.next_review:
+        if changed := changed or self.length >= self.next_review:
             self._regrade()
-            return True
-        return False
+        return changed
 
     def drop(self, span: slice) -> None:
         """Forget some steps. The one that follows them then opens an episode."""
@@ -150,6 +141,8 @@ class History:
         exact = len(distinct) <= MOST_GRADES
         self.exact_rewards = distinct.tolist() if exact else None
         self.cuts = (distinct[1:] + distinct[:-1]) / 2 if exact else _cuts(rewards)
+        if len(rewards):
+            self.concentration = TUNING.exact_concentration if exact else TUNING.noisy_concentration
         steps["grade"] = moved * self.cuts.searchsorted(steps["reward"])
         self.next_review = self.length * TUNING.review_growth + 10
 

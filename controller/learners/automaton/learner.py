@@ -3,15 +3,15 @@
     for each step:
         add the action, the reading and the reward's grade to the history            history.py
         fit a nearly deterministic state machine: give each step a state, and        machine.py
-            forget a stretch and explain it afresh, or merge or split states         annealing.py
+            forget a stretch and explain it afresh, or split a state                 annealing.py
         if some loops of actions always close, keep a map by dead reckoning          reckoner.py
         now and then, look for a counter, phase or latch that explains the rest      register.py
         fit a hidden Markov model too, for robots that are largely chance            hmm.py
-        whichever has forecast better acts                                           models.py
+        whichever has forecast best acts                                             models.py
     to choose:
         give each move a chance, falling with its tries, of winning a prize          optimism.py
         iterate values, then search the likeliest beliefs ahead                      pomdp.py
-        but in bursts, act at random or retrace the way to a large reward            bursts.py
+        but in bursts, act at random, tour, or retrace the way to a reward           bursts.py
 
 Dean et al., "Inferring finite automata with stochastic output functions and an application to map
 learning", 1995, for the machine. Schrimpf et al., "Record breaking optimization results using the
@@ -216,9 +216,8 @@ def _compile() -> None:
     learner = Automaton(_MADE_UP, Settings(), 0)
     for step in range(10):
         learner.observe(Transition((0.0,), step % 2, step % 3, (step // 7,), False))
-    path, register = learner.models.machine.path, Register(2, np.zeros((1, 3), np.int64))
-    search(events_of(learner.history, path), register, learner.models.rng)
-    register.values(events_of(learner.history, path))
+    events = events_of(learner.history, learner.models.machine.path)
+    search(events, None, learner.models.rng, rewards_only=False, price=1.0)
     reckoner = Reckoner(learner.history)
     reckoner.adopt(((0, 0, 0),))
     Cascade(learner.history, reckoner)

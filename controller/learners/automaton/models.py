@@ -96,7 +96,7 @@ class Models:
         machine, hmm = self.cascades[:2]
         if hmm.lead > machine.lead:
             self.machine.consider(self.hmm.path)
-        cascade = machine if self.acting is hmm else self.acting
+        cascade = machine if self.acting is hmm else self.acting  # The HMM keeps no register.
         if self.rng.random() < TUNING.cascade_share:
             path, price = cascade.base.path, TUNING.speculation if lost else 1.0
             events = events_of(self.history, path)
@@ -105,7 +105,7 @@ class Models:
             paths = self.machine.path, self.history.steps["reading"] + 1, self.hmm.path
             path = paths[self.rng.choice(len(paths), p=TUNING.register_bases)]
             events = events_of(self.history, path)
-            register = search(events, cascade.register, self.rng)
+            register = search(events, cascade.register, self.rng, False, 1.0)
         self.hmm.offer = self.machine.path
         if register:
             self.hmm.offer = product(path, register.values(events), path.max() + 1)

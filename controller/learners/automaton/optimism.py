@@ -27,9 +27,9 @@ def push(pomdp: Pomdp, history: History, path: Ints, has_won: bool) -> int | Non
     """
     actions, longest = history.steps["action"], TUNING.longest_push
     action, state, run = int(actions[-1]), path[-1], 0
-    while (
-        run <= longest and actions[-1 - run] == action != history.reset and path[-2 - run] == state
-    ):
+    if action == history.reset:
+        return None
+    while run <= longest and actions[-1 - run] == action and path[-2 - run] == state:
         run += 1
     earlier = pomdp.tries[state, action] - run
     if not 0 < run <= min(earlier, longest) or (has_won and earlier > longest):

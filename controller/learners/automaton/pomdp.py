@@ -8,13 +8,8 @@ from controller.learners.automaton.history import FIRST, START, Floats, Ints, Re
 from controller.learners.automaton.tuning import MOST_GRADES, TUNING
 from controller.learners.jit import jit
 
-EDGE = np.dtype(
-    [
-        *((name, "i8") for name in ("source", "action", "target")),
-        ("chance", "f8"),
-        ("grades", "f8", MOST_GRADES),  # The chance of each grade of reward, on this edge.
-    ]
-)
+_MOVE = [(name, "i8") for name in ("source", "action", "target")]
+EDGE = np.dtype([*_MOVE, ("chance", "f8"), ("grades", "f8", MOST_GRADES)])  # Each grade's chance.
 
 _LEAK = 1e-6  # Anything may happen, so that no surprise leaves a belief empty.
 _MOST_WORK = 3_000_000
@@ -44,8 +39,7 @@ class Pomdp(NamedTuple):
     def track(self, belief: Floats, steps: Records) -> tuple[Floats, float]:
         """The belief after some steps, and the chance that it gave the last of them."""
         belief = belief.copy()
-        chance = _track(self, steps, belief, np.empty_like(belief))
-        return belief, chance
+        return belief, _track(self, steps, belief, np.empty_like(belief))
 
     def reading_chances(self, belief: Floats, action: int) -> Floats:
         edges = self.edges[self.edges["action"] == action]
@@ -55,8 +49,8 @@ class Pomdp(NamedTuple):
     def state_values(self, rewards: Floats, discounts: Floats) -> Floats:
         """The value of each action in each state, if the state could be seen."""
         q, staying = np.empty_like(rewards), discounts * self.unknown[:, :-1]
-        _iterate_values(self.edges, rewards, discounts, staying, q, np.zeros(len(q)))
-        return q
+        _iterate_values(self.edges, rewards, discounts, staying, q, v := np.zeros(len(q)))
+        return q + staying * v[:, None]
 
     def action_values(self, belief: Floats, rewards: Floats, discounts: Floats) -> Floats:
         q = self.state_values(rewards, discounts)
@@ -67,8 +61,7 @@ class Pomdp(NamedTuple):
         beliefs[0] = belief
         graph = beliefs, node_q, np.zeros((size, 3)), np.empty((4 * size, 4))
         _search(self, discounts, q, q.max(axis=1), graph, np.empty((actions, MOST_GRADES, states)))
-        best: Floats = node_q[0]
-        return best
+        return node_q[0, :]
 
 
 @kernel
@@ -85,10 +78,9 @@ def _track(pomdp: Pomdp, steps: Records, belief: Floats, after: Floats) -> float
             if edge.action == step.action:
                 chance = edge.chance * (edge.grades[step.grade] if step.grade >= 0 else 1.0)
                 after[edge.target] += belief[edge.source] * chance
-        total = 0.0
         for state in range(len(belief)):
             after[state] *= emission[step.reading, state] + _LEAK**2
-            total += after[state]
+        total = after.sum()
         for state in range(len(belief)):
             belief[state] = after[state] / total
     return total
@@ -119,9 +111,6 @@ def _iterate_values(
             change, size, v[state] = change + abs(best - v[state]), size + abs(best), best
         if change <= 1e-5 * size:
             break
-    for state in range(states):
-        for action in range(actions):
-            q[state, action] += staying[state, action] * v[state]
 
 
 @kernel
@@ -138,13 +127,10 @@ def _search(
     states, actions = q.shape
     size, linked, work, reach[0] = 1, 0, 0, 1.0
     for _ in range(len(nodes) // _CHILDREN):
-        parent = 0
-        for node in range(size):
-            parent = node if reach[node] > reach[parent] else parent
+        parent = reach[:size].argmax()
         if reach[parent] <= 0 or work > _MOST_WORK:
             break
-        for index in range(joint.size):
-            joint.flat[index] = 0.0
+        joint.fill(0.0)
         for edge in edges:
             if edge.source != START and beliefs[parent, edge.source] > 1e-4:
                 mass = edge.chance * discounts[edge.source, edge.action]
@@ -152,12 +138,9 @@ def _search(
                 for grade in range(len(edge.grades)):
                     joint[edge.action, grade, edge.target] += mass * edge.grades[grade]
         work += len(edges) + 2 * joint.size
-        for outcome in range(actions * joint.shape[1]):
-            action, mass = outcome // joint.shape[1], 0.0
-            arrived = joint[action, outcome % joint.shape[1]]
-            for state in range(FIRST, states):
-                mass += arrived[state]
-            for reading in range(len(emission) if mass > _UNLIKELY else 0):
+        for action, grade in np.ndindex(joint.shape[:2]):
+            arrived = joint[action, grade]
+            for reading in range(len(emission) if arrived[FIRST:].sum() > _UNLIKELY else 0):
                 chance = seen = top = digest = 0.0
                 for state in range(FIRST, states):
                     chance += arrived[state] * emission[reading, state]
@@ -184,9 +167,7 @@ def _search(
                 node_q[node, action] += beliefs[node, state] * q[state, action]
     for _ in range(60):
         for node in range(size):
-            value[node] = -np.inf
-            for action in range(actions):
-                value[node] = max(value[node], node_q[node, action])
+            value[node] = max(node_q[node])
         for link in links[:linked]:
             node_q.flat[int(link[0])] += link[2] * (value[int(link[1])] - link[3])
             link[3] = value[int(link[1])]

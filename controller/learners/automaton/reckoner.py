@@ -125,22 +125,18 @@ def _is_ring(loop: Loop) -> bool:
 
 @functools.lru_cache(maxsize=64)
 def _loops(inverse: tuple[int, ...]) -> list[Loop]:
-    """Rings of one action, and then the other sequences that never undo a step, in one rotation.
-
-    Only a robot that can undo some action is worth the search.
-    """
+    """Rings of one action come first. Only a robot that can undo an action is worth the search."""
     actions = range(len(inverse))
     if max(inverse) < 0 or len(inverse) >= beam.MOST_MOVES:
         return []
     turns = [action for action in actions if inverse[action] > action]
     rings = [(turn,) * length for length in range(3, _LONGEST_RING + 1) for turn in turns]
-    return rings + [
-        word
-        for length in range(3, _LONGEST_LOOP + 1)
-        if len(actions) ** length <= TUNING.most_words
-        for word in itertools.product(actions, repeat=length)
-        if not _is_ring(word)
-        and all(
-            inverse[word[i - 1]] != word[i] and word <= word[i:] + word[:i] for i in range(length)
-        )
-    ]
+    lengths = [n for n in range(3, _LONGEST_LOOP + 1) if len(actions) ** n <= TUNING.most_words]
+    words = (word for n in lengths for word in itertools.product(actions, repeat=n))
+    return rings + [word for word in words if not _is_ring(word) and _is_plain(word, inverse)]
+
+
+def _is_plain(word: Loop, inverse: tuple[int, ...]) -> bool:
+    """It never undoes a step, and is the first of its rotations."""
+    turns = (word[index:] + word[:index] for index in range(len(word)))
+    return all(word <= turn and inverse[turn[-1]] != turn[0] for turn in turns)

@@ -5,6 +5,7 @@ automaton is a cascade of such parts (Krohn and Rhodes, 1965), and one takes onl
 form "on this event, do that to the register". So the rules themselves are searched for.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -70,9 +71,10 @@ class Register(NamedTuple):
 
     def values(self, past: Ints) -> Ints:
         """After each step."""
-        (events, kinds), values = _distinct(past), np.zeros(len(past), np.int64)
-        _run(self.table(events, past), kinds, values)
-        return values
+        events, kinds = _distinct(past)
+        table = self.table(events, past).tolist()
+        values = itertools.accumulate(kinds.tolist(), lambda old, kind: table[kind][old], initial=0)
+        return np.fromiter(values, np.int64)[1:]
 
 
 def events_of(history: History, path: Ints) -> Ints:
@@ -87,11 +89,7 @@ def product(path: Ints, values: Ints, states: int) -> Ints:
 
 
 def search(
-    past: Ints,
-    start: Register | None,
-    rng: np.random.Generator,
-    rewards_only: bool = False,
-    price: float = 1.0,
+    past: Ints, start: Register | None, rng: np.random.Generator, rewards_only: bool, price: float
 ) -> Register | None:
     """The register that best explains what the events' states do not, if it pays for its rules."""
     events, kinds = _distinct(past)
@@ -142,12 +140,6 @@ def _matches(rules: Ints, events: Ints, past: Ints) -> np.ndarray:
     return np.asarray(~differs.any(axis=2))
 
 
-@kernel
-def _run(table: Ints, kinds: Ints, values: Ints) -> None:
-    for t in range(len(values)):
-        values[t] = table[kinds[t], values[t - 1]]
-
-
 Rules = tuple[np.ndarray, Ints, Floats]  # For each: the events it matches, its operation, its cost.
 Steps = tuple[Ints, Ints, Ints, Ints, Floats]  # As `search` names them.
 
@@ -164,8 +156,7 @@ def _anneal(
         for index in range(_RULES + 1):
             trial[index] = current[index]
         if number and kind < 0.3:  # Two rules may do together what neither does alone.
-            for index in range(_RULES):
-                trial[index] = (number - index) * (index < 2)
+            trial[0], trial[1], trial[2:_RULES] = number, number - 1, 0
         elif number and kind < 0.85:
             trial[int(draws[number, 1] * _RULES)] = number * (kind < 0.8)
         if number and not 0.4 < kind < 0.85:
@@ -197,10 +188,7 @@ def _gain(rules: Rules, steps: Steps, register: Ints, table: Ints, counts: Float
                     table[event, value] = _TABLES[period, operations[rule], table[event, value]]
 
     tries, seen, odds, value = counts[0], counts[1], counts[2, :, 0], 0
-    for row in range(len(odds)):
-        odds[row] = 1.0
-        for column in range(size):
-            tries[row, column] = seen[row, column] = 0.0
+    odds[:], tries[:, :size], seen[:, :size] = 1.0, 0.0, 0.0
     for t in range(len(kinds)):
         for index in range(2 * t, 2 * t + 2):
             move, outcome, chance = moves[index], outcomes[index], chances[index]
@@ -210,6 +198,6 @@ def _gain(rules: Rules, steps: Steps, register: Ints, table: Ints, counts: Float
                 tries[move, value] += 1
                 seen[outcome, value] += 1
         value = table[kinds[t], value]
-    for row in range(len(odds)):  # A move may or may not depend on the register.
-        gain += math.log(0.9 + 0.1 * odds[row]) if odds[row] != 1 else 0.0
+    for ratio in odds:  # A move may or may not depend on the register.
+        gain += math.log(0.9 + 0.1 * ratio) if ratio != 1 else 0.0
     return gain

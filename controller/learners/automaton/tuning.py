@@ -107,8 +107,8 @@ class Tuning:
     lost_half_life: int = 1400
     first_steps: int = 100  # They count as blind, and have fewer bursts.
     repetition: float = 0.7  # The most that a random burst repeats its actions.
-    burst_shares: tuple[float, ...] = 0.3, 0.3, 0.15, 0.25
-    longest_example: int = 36
+    burst_shares: tuple[float, ...] = 0.3, 0.3, 0.15, 0.25  # Random, two tours, and retracing.
+    longest_example: int = 36  # In steps, to retrace.
     least_gain: float = 0.025  # Of the way from blind actions' reward a step to the best reward.
     least_monotonous_gain: float = 0.3
 
