@@ -120,7 +120,7 @@ def _branch(beam: Beam, parent: int, children: Records, prior: Prior, step: Any)
         _offer(children, old.weight * chance * seen, key, parent, target)
 
     new = 1 + step.reading if step.reading < ENDINGS else old.places
-    if new + prior.ring[1] < len(places):
+    if new + max(prior.ring[1], 1) < len(places):
         _offer(children, old.weight * other * follows * (1 - _REVISITING), changed, parent, new)
     offer(place, stay, old.key)
     offer(expected, (1 - stay - other) * (expected != place), old.key)

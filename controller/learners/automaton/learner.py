@@ -49,7 +49,7 @@ from firmware_protocol.task import RunningRewards
 
 
 class Automaton(Learner):
-    version = 4
+    version = 5
 
     def __init__(self, robot: Description, settings: Settings, seed: int) -> None:
         super().__init__(robot, settings, seed)

@@ -10,7 +10,16 @@ from benchmarks import hidden_robots, hidden_tasks
 from benchmarks.tables import TableRobot
 from controller import resume, train
 from controller.budget import Budget
-from controller.learners.automaton import Automaton, annealing, beam, hmm, models, pomdp, register
+from controller.learners.automaton import (
+    Automaton,
+    annealing,
+    beam,
+    hmm,
+    models,
+    pomdp,
+    reckoner,
+    register,
+)
 from controller.learners.automaton.history import History
 from controller.learners.automaton.tuning import MOST_READINGS
 from controller.learners.base import Transition
@@ -66,6 +75,21 @@ def test_a_turning_robot_learns_its_laws_and_keeps_its_map_as_steps_are_dropped(
     assert learner.models.reckoner.laws == ((0, 1, 1, 0, 1, 1), (1, 1, 1, 1))
     assert len(learner.models.reckoner.path) == learner.history.length < 300
     assert set(performed(hidden_tasks.mouse(size=4), learner, 30).lengths) == {min(stats.lengths)}
+
+
+@pytest.mark.parametrize("law", [(0, 0, 1), (0, 0, 0)])
+def test_a_full_map_links_only_to_places_that_it_has(law, monkeypatch):
+    monkeypatch.setattr(reckoner, "MOST_STATES", 12)
+    history, rng = History(DIAL), np.random.default_rng(0)
+    history.add(history.reset, (0.0,), 0.0)
+    mapping = reckoner.Reckoner(history)
+    for _ in range(30):
+        history.add(int(rng.integers(2)), (float(rng.integers(50)),), 0.0)
+        mapping.adopt((law,))
+        hypotheses, maps, _ = mapping.beams[0]
+        for size, places in zip(hypotheses["places"], maps, strict=True):
+            assert places["successor"][:size].max(initial=-1) < size < 12
+    assert hypotheses["places"].max() >= 9
 
 
 def test_a_rehearsal_helps_a_like_robot_and_is_forgotten_by_another():
