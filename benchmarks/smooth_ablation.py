@@ -49,6 +49,9 @@ def first(episodes: int, task: str, title: str, cost: Cost = lost) -> Trial:
 
 POLE = Trial("cartpole", "CartPole, falls in 200 steps", Budget(200), falls)
 HARD_POLE = Trial("cartpole-hard", "Noisy, late CartPole, falls in 250 steps", Budget(250), falls)
+LONG_POLE = Trial(
+    "cartpole-hard", "Noisy, late CartPole, falls in 1,600 steps", Budget(1600), falls
+)
 REWIRED = Trial("rewired", "Ball on a beam, rewired, falls", Budget(550, None, 200), falls)
 CAR = first(2, "car", "MountainCar", steps)
 ACROBOT = first(3, "acrobot", "Acrobot", steps)
@@ -71,6 +74,7 @@ RULES: dict[str, tuple[Trial, str, object]] = {
     "Curiosity": (SWING, "curiosity", 0.0),
     "Caution": (POLE, "caution", 0.0),
     "Caution allows a least reach": (POLE, "least_reach", 0.0),
+    "A reserve of strength": (LONG_POLE, "reserve", 0.0),
     "Novelty guides the beam to a goal": (ACROBOT, "lure", 0.0),
     "A robot that is stuck searches": (SERVO, "poor", 0.0),
     "Later actions are held": (CAR, "holds", (1,)),

@@ -57,6 +57,7 @@ class Problem(NamedTuple):
 
     body: Body
     dynamics: Regression
+    later_codes: Singles  # Of the actions after the first.
     traits: Singles  # [trait, row]: what tells futures apart, in the least units that matter.
     reward: Regression
     reward_weight: float
@@ -184,6 +185,7 @@ def search(
         parent, action = parents[t + 1], actions[t + 1]
         following &= t < len(last_plan) and alive[t, 0] >= _OVER
         count = kept = states.shape[1]
+        codes = problem.later_codes if t else body.codes
         if forks[t]:
             kept = beam // branching if beam // branching < still_open else still_open
             count = kept * (choices if choices * kept < beam or t == 0 else beam // kept)
@@ -196,9 +198,9 @@ def search(
             else:
                 action[i] = last_plan[t] if following and i == 0 else actions[t, parent[i]]
         x = _columns(states, parent[:count]) if forks[t] else states
-        for k in range(body.codes.shape[1]):
+        for k in range(codes.shape[1]):
             for i in range(count):
-                x[body.first_action + k, i] = body.codes[action[i], k]
+                x[body.first_action + k, i] = codes[action[i], k]
         states = advance(body, problem.dynamics, x)
         gain, going_on = _evaluate(problem, x)
 

@@ -15,7 +15,8 @@
             novelty alone counts while nothing pays, or the robot is stuck
         from the present state, at each step of the horizon:                         compiled.py
             keep the last plan, and the futures that are best and least alike
-            branch each on a few actions, and forecast it by the leading model
+            branch each on a few actions, and forecast it by the leading model,
+                with later actions weakened if noise might bring a failure
         take the first action of the best future                                     planner.py
 
 Sources:
@@ -28,6 +29,8 @@ Sources:
         Systems Using Gaussian Process Models (2016).
     Keeping what is far from anything better: Brown, Szeliski and Winder, Multi-Image Matching Using
         Multi-Scale Oriented Patches (2005), as adaptive non-maximal suppression.
+    Keeping strength in reserve: Richards and How, Robust Stable Model Predictive Control with
+        Constraint Tightening (2006).
     Holding actions: Cagienard, Grieder, Kerrigan and Morari, Move Blocking Strategies in Receding
         Horizon Control (2007).
 """
@@ -77,7 +80,7 @@ class SmoothSettings(Settings):
 
 
 class Smooth(Learner):
-    version = 6
+    version = 7
     Settings = SmoothSettings
 
     def __init__(self, robot: Description, settings: SmoothSettings, seed: int) -> None:

@@ -102,9 +102,14 @@ class Objective:
             reward_weight, novelty_weight, familiar = 0.0, 1.0, _around_visits
             failure_stake = -1 - future
 
+        # A plan that needs all the robot's strength has none left to keep noise from a failure.
+        codes = model.features.body.codes
+        noise = np.median(model.noise[:REWARD] / model.units[model.features.last_change])
+        reserve = min(TUNING.reserve * noise, TUNING.most_reserve) * (stance == Stance.CAUTIOUS)
         return Problem(
             body=model.features.body,
             dynamics=model.dynamics.regression,
+            later_codes=singles(codes + reserve * (codes.mean(axis=0) - codes)),
             traits=singles(model.dynamics.traits(model.units) / _RESOLUTION),
             reward=model.reward,
             reward_weight=reward_weight,

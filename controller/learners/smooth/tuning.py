@@ -81,6 +81,8 @@ class Tuning:
     hold_growth: int = 4  # Steps of the horizon in which a hold may lengthen by one.
     branching: int = 3  # Children of each future that is kept.
     lookahead: float = 30.0  # A candidate is ranked as if its last reward lasted this long.
+    reserve: float = 2.5  # Of later actions' strength. Times the noise, as a share of a change.
+    most_reserve: float = 0.2
     plan_life: int = 100  # Steps between fresh plans. It bounds the planning on resuming.
 
 
