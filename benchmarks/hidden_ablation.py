@@ -58,7 +58,7 @@ def played(make: Callable[[], Rules], robot: TableRobot, learner: Automaton) -> 
     run_trial(robot, learner, Budget(1200, None, EPISODE_LIMIT))
     learner.end_episode()
     stats = RunStatistics()
-    list(drive(robot, learner, Budget(None, 2, EPISODE_LIMIT), stats, learning=False))
+    list(drive(robot, learner, Budget(2 * EPISODE_LIMIT, 2, EPISODE_LIMIT), stats, learning=False))
     return yardstick(make).score(fmean(stats.returns))
 
 
