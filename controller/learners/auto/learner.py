@@ -29,7 +29,7 @@ from firmware_protocol.description import Description, Readings
 from firmware_protocol.settings import Settings
 
 # Raise this whenever the same forecasts would put another learner in charge.
-_VERSION = 7
+_VERSION = 8
 
 _WITH_MEMORY = "automaton"
 
@@ -58,7 +58,8 @@ class Auto(Learner):
             names[0], f"{reason}, until {others} forecasts better" if others else reason
         )
         self.dropped: dict[str, int] = {}  # With the steps that each saw.
-        self.steps = 0
+        self.steps = self.rehearsed = 0
+        self.stuck_turn: Turn | None = None  # The one that `automaton` has ended for good.
 
     @property
     def turn(self) -> Turn:
@@ -81,7 +82,12 @@ class Auto(Learner):
             learner.observe(transition)
             if learner is not self.actor:
                 learner.forget_plan()
-        self._turn = self._next_turn()
+        if not self.stuck_turn and self._is_stuck():
+            self.stuck_turn, acting = self.turn, self.turn.learner
+            if acting != _WITH_MEMORY:
+                self._turn = Turn(_WITH_MEMORY, f"{acting} has found no way to earn more")
+        if not self.stuck_turn:
+            self._turn = self._next_turn()
         self._drop_losers()
 
     def observe_failure(self, readings: Readings, action: int) -> None:
@@ -93,6 +99,10 @@ class Auto(Learner):
             learner.end_episode()
 
     def end_rehearsal(self) -> None:
+        # Short runs that were pooled never got to earn much, which is no fault of the learner's.
+        if self.stuck_turn and self.stuck_turn.learner in self.learners and self._is_stuck():
+            self._turn, self.stuck_turn = self.stuck_turn, None
+        self.rehearsed = self.steps
         for learner in self.learners.values():
             learner.end_rehearsal()
 
@@ -154,8 +164,6 @@ class Auto(Learner):
 
     def _next_turn(self) -> Turn:
         acting, evidence = self.turn.learner, self.evidence
-        if acting != _WITH_MEMORY and self._is_stuck():
-            return Turn(_WITH_MEMORY, f"{acting} has found no way to earn more")
         rivals = [name for name in self.learners if name != acting]
         best = max(rivals, key=lambda name: evidence.lead(name, acting))
         needed = TUNING.lead_over_memory if acting == _WITH_MEMORY else TUNING.lead_to_act
@@ -178,17 +186,19 @@ class Auto(Learner):
     def _is_stuck(self) -> bool:
         """Then the rewards may depend on hidden state, which only `automaton` looks for."""
         learner = self.learners.get(_WITH_MEMORY)
-        return isinstance(learner, Automaton) and learner.stuck and self.steps > TUNING.patience
+        tried = self.steps - self.rehearsed > TUNING.patience
+        return isinstance(learner, Automaton) and learner.stuck and tried
 
     def _drop_losers(self) -> None:
         """`automaton` stays to the last, as hidden state can take long to show."""
         acting = self.turn.learner
         if self.steps < TUNING.fewest_steps:
             return
-        settled = self.steps >= TUNING.most_steps or (acting == _WITH_MEMORY and self._is_stuck())
+        settled = self.steps >= TUNING.most_steps
+        spared = _WITH_MEMORY, self.stuck_turn and self.stuck_turn.learner
         for name in [name for name in self.learners if name != acting]:
             beaten = self.evidence.lead(acting, name) > TUNING.lead_to_drop
-            if settled or (beaten and name != _WITH_MEMORY):
+            if settled or ((beaten or self.stuck_turn) and name not in spared):
                 del self.learners[name]
                 self.dropped[name] = self.steps
 

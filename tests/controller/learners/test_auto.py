@@ -73,7 +73,11 @@ def test_automaton_takes_back_a_run_in_which_nothing_is_earned():
     learner = choose_learner(load_config(None), robot.description).build(0)
     actors = [learner.turn.learner for _ in drive(robot, learner, Budget(450), RunStatistics())]
     assert actors[0] == actors[-1] == "automaton" != actors[100]
-    assert list(learner.learners) == ["automaton"]
+
+    # Pooled runs look the same, if each was too short to earn anything.
+    learner.end_rehearsal()
+    actors = [learner.turn.learner for _ in drive(robot, learner, Budget(20), RunStatistics())]
+    assert "automaton" not in actors
 
 
 def test_model_takes_a_small_robot_whose_moves_always_do_the_same():
