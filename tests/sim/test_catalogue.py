@@ -17,7 +17,8 @@ FOLDERS = [ROOT.joinpath(*parts.package.split(".")) for parts in WORLDS.values()
 
 EXEMPT = {
     ROOT / "sim/catalogue.py",
-    ROOT / "controller/calibration.py",  # These two make a learned world where no other suits.
+    ROOT / "controller/calibration.py",  # These three make a learned world where no other suits.
+    ROOT / "controller/hidden_states.py",
     ROOT / "controller/learned_world.py",
     ROOT / "controller/cli/flash.py",  # It lists sketches, some of which are named after worlds.
     ROOT / "controller/experiments/papers/kimura.py",  # It lists the tasks of that paper.

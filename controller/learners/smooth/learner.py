@@ -80,7 +80,7 @@ class SmoothSettings(Settings):
 
 
 class Smooth(Learner):
-    version = 7
+    version = 8
     Settings = SmoothSettings
 
     def __init__(self, robot: Description, settings: SmoothSettings, seed: int) -> None:

@@ -105,7 +105,8 @@ class Objective:
         # A plan that needs all the robot's strength has none left to keep noise from a failure.
         codes = model.features.body.codes
         noise = np.median(model.noise[:REWARD] / model.units[model.features.last_change])
-        reserve = min(TUNING.reserve * noise, TUNING.most_reserve) * (stance == Stance.CAUTIOUS)
+        wary = stance == Stance.CAUTIOUS and self.failures > 0
+        reserve = min(TUNING.reserve * noise, TUNING.most_reserve) * wary
         return Problem(
             body=model.features.body,
             dynamics=model.dynamics.regression,
